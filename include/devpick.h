@@ -1,0 +1,180 @@
+/* devpick: find this machine's compute devices, measure them, and pick one for a job.
+ *
+ * A call that can fail returns a status, and devpick_error() then names the cause. Option structs
+ * give the defaults when zeroed or NULL; leave their `reserved` words zero, since later releases
+ * put new options there. Any thread may call any function, and share any handle passed as const.
+ * The library never prints or exits, installs no signal handler and changes no variable. */
+#ifndef DEVPICK_H
+#define DEVPICK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define DEVPICK_API __attribute__((visibility("default")))
+#else
+#define DEVPICK_API
+#endif
+
+#define DEVPICK_VERSION "0.1.0"
+
+/* ---- Status ---- */
+
+typedef enum devpick_status {
+    DEVPICK_OK = 0,
+    DEVPICK_ERROR_FAILED = 1,   /* the system, a driver or the probe failed */
+    DEVPICK_ERROR_ARGUMENT = 2, /* a malformed spec, size or option */
+    DEVPICK_ERROR_NO_MATCH = 3, /* no device meets the request */
+    DEVPICK_ERROR_FILE = 4,     /* a file is unreadable or malformed */
+    DEVPICK_ERROR_MEMORY = 5,
+    DEVPICK_ERROR_BUSY = 6,  /* the devices are leased, and the wait ended */
+    DEVPICK_ERROR_STATE = 7, /* the call does not suit the runtime as it is */
+} devpick_status;
+
+/* The cause of this thread's last failure; it lasts until the thread's next call. */
+DEVPICK_API const char *devpick_error(void);
+DEVPICK_API const char *devpick_version(void);
+/* Frees text that a function returned through `char **`. */
+DEVPICK_API void devpick_free(void *text);
+
+/* ---- Quantities ---- */
+
+#define DEVPICK_SIZE_TEXT 16
+
+/* "8G", "8GiB" and "8 gib" are binary, "8GB" is decimal; a bare number under 1 MiB is refused. */
+DEVPICK_API devpick_status devpick_parse_size(const char *text, uint64_t *bytes);
+/* "250ms", "30s", "10m", "2h", "1d", or a bare number of seconds. */
+DEVPICK_API devpick_status devpick_parse_time(const char *text, double *seconds);
+/* Writes "79.6 GiB" and returns `text`. */
+DEVPICK_API const char *devpick_format_size(uint64_t bytes, char text[DEVPICK_SIZE_TEXT]);
+
+/* ---- Values ----
+ * Every report is a read-only tree with the keys of its JSON form, owned by the handle that it came
+ * from. A path joins keys and array indices with dots ("apis.0.spec"); "" is the value itself.
+ * What is unknown is absent, and every function here accepts a NULL value. */
+
+typedef struct devpick_value devpick_value;
+
+DEVPICK_API const devpick_value *devpick_value_get(const devpick_value *value, const char *path);
+DEVPICK_API const char *devpick_value_text(const devpick_value *value, const char *path,
+                                           const char *if_absent);
+DEVPICK_API double devpick_value_number(const devpick_value *value, const char *path,
+                                        double if_absent);
+DEVPICK_API bool devpick_value_flag(const devpick_value *value, const char *path);
+/* The length of an array, and its items. */
+DEVPICK_API size_t devpick_value_count(const devpick_value *array);
+DEVPICK_API const devpick_value *devpick_value_at(const devpick_value *array, size_t index);
+DEVPICK_API devpick_status devpick_value_json(const devpick_value *value, bool indented,
+                                              char **json);
+
+/* ---- Snapshots ---- */
+
+typedef struct devpick_snapshot devpick_snapshot;
+typedef struct devpick_device devpick_device;
+
+typedef struct devpick_snapshot_options {
+    const char *machine;    /* a saved snapshot to read instead of this machine; "-" is stdin */
+    const char *root;       /* a captured /sys and /proc tree to read instead; calls no driver */
+    const char *apis;       /* those that the caller can use, such as "cuda,metal"; NULL is all */
+    const char *probe;      /* the command that starts devpick-probe */
+    double timeout_seconds; /* for each driver; 0 is DEVPICK_TIMEOUT, or 10 */
+    uint64_t headroom;      /* with has_headroom, budgets leave exactly these bytes free */
+    bool has_headroom;
+    bool fresh;      /* ask the drivers even if their facts are cached */
+    bool in_process; /* load drivers in this process: no probe program, and no protection */
+    bool wake;       /* a sleeping GPU may be woken; set it in order to choose or use one */
+    uint64_t reserved[12];
+} devpick_snapshot_options;
+
+/* A driver that fails, crashes or hangs does not fail the call: the snapshot records it. */
+DEVPICK_API devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
+                                                 devpick_snapshot **snapshot);
+DEVPICK_API void devpick_snapshot_free(devpick_snapshot *snapshot);
+DEVPICK_API const devpick_value *devpick_snapshot_value(const devpick_snapshot *snapshot);
+DEVPICK_API size_t devpick_snapshot_count(const devpick_snapshot *snapshot);
+/* NULL past the end. A device lives as long as its snapshot. */
+DEVPICK_API const devpick_device *devpick_snapshot_device(const devpick_snapshot *snapshot,
+                                                          size_t index);
+/* An array of sentences, one for each driver or GPU that is there but does not work. */
+DEVPICK_API const devpick_value *devpick_snapshot_faults(const devpick_snapshot *snapshot);
+
+/* ---- Devices ---- */
+
+/* Bytes that a job may allocate, its driver context included; 0 where memory is unknown. */
+typedef struct devpick_budget {
+    uint64_t limit;
+    uint64_t recommended;
+    uint64_t dispatch; /* for one allocation */
+} devpick_budget;
+
+DEVPICK_API const char *devpick_device_id(const devpick_device *device);
+DEVPICK_API const char *devpick_device_name(const devpick_device *device);
+/* Its spec under its first API, or NULL if it cannot be used. */
+DEVPICK_API const char *devpick_device_spec(const devpick_device *device);
+DEVPICK_API devpick_budget devpick_device_budget(const devpick_device *device);
+DEVPICK_API const devpick_value *devpick_device_value(const devpick_device *device);
+/* "cuda:0 'NVIDIA H100 80GB HBM3' sm_90 132 SMs 79.6 GiB" */
+DEVPICK_API devpick_status devpick_device_describe(const devpick_device *device, char **line);
+
+/* ---- Selection ---- */
+
+typedef struct devpick_selection devpick_selection;
+
+typedef struct devpick_select_options {
+    const char *spec;           /* NULL is "auto", which DEVPICK_DEVICE stands in for */
+    const char *apis;           /* narrows those of the snapshot */
+    const char *by;             /* speed (default), capability, memory, free, score or first */
+    const char *workload;       /* general (default), fp64, fp32, matrix or bandwidth */
+    const char *min_capability; /* such as "8.0" */
+    uint64_t min_free;          /* bytes */
+    size_t count;               /* 0 is 1 */
+    uint64_t reserved[12];
+} devpick_select_options;
+
+/* Does no I/O. The snapshot must outlive the selection. */
+DEVPICK_API devpick_status devpick_select(const devpick_snapshot *snapshot,
+                                          const devpick_select_options *options,
+                                          devpick_selection **selection);
+/* Reports a malformed option as devpick_select() would, before any snapshot is paid for. */
+DEVPICK_API devpick_status devpick_select_check(const devpick_select_options *options);
+DEVPICK_API void devpick_selection_free(devpick_selection *selection);
+DEVPICK_API size_t devpick_selection_count(const devpick_selection *selection);
+/* Both give NULL past the end. */
+DEVPICK_API const devpick_device *devpick_selection_device(const devpick_selection *selection,
+                                                           size_t index);
+DEVPICK_API const char *devpick_selection_spec(const devpick_selection *selection, size_t index);
+/* NULL, or what the user should be told: a GPU or driver that might have won does not work. */
+DEVPICK_API const char *devpick_selection_warning(const devpick_selection *selection);
+/* The choice, the ranking, and why each loser lost, worked out on the first call. */
+DEVPICK_API devpick_status devpick_selection_explain(devpick_selection *selection,
+                                                     const devpick_value **report);
+/* A line for each device in one of the forms spec, id, uuid, name, line, sm and torch; or, for
+ * "env", a NAME=VALUE line for each variable that hides the other devices from a program. */
+DEVPICK_API devpick_status devpick_selection_format(const devpick_selection *selection,
+                                                    const char *form, char **text);
+/* The APIs that a form can express, for `apis`; NULL if it suits all. */
+DEVPICK_API devpick_status devpick_form_apis(const char *form, const char **apis);
+
+/* ---- Measuring ---- */
+
+typedef struct devpick_measure_options {
+    const char *spec;  /* NULL is every device, each by its first API that can */
+    bool only_missing; /* skip what has a good stored figure */
+    uint64_t reserved[12];
+} devpick_measure_options;
+
+/* Measures this machine's devices, stores the figures and adds them to the snapshot, which no other
+ * thread may use meanwhile. Values taken from it earlier are no longer valid; devices are. */
+DEVPICK_API devpick_status devpick_measure(devpick_snapshot *snapshot,
+                                           const devpick_measure_options *options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,66 @@
+#include "base/attribute.h"
+
+#include "base/quantity.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+char *dp_attribute_text(const char *folder, const char *name, char *buffer, size_t size)
+{
+    /* Non-blocking, so that a pipe in a captured tree cannot hang the reader. */
+    int file = open(dp_path("%s/%s", folder, name).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return NULL;
+    ssize_t length = read(file, buffer, size - 1);
+    close(file);
+    if (length < 0)
+        return NULL;
+    buffer[length] = '\0';
+    return dp_trim(buffer);
+}
+
+static int64_t leading_number(const char *text)
+{
+    if (!text)
+        return DP_UNKNOWN;
+    const char *hexadecimal = dp_after(text, "0x");
+    const char *cursor = hexadecimal ? hexadecimal : text;
+    int64_t value;
+    return dp_scan_integer(&cursor, hexadecimal ? 16 : 10, &value) ? value : DP_UNKNOWN;
+}
+
+int64_t dp_attribute_number(const char *folder, const char *name)
+{
+    char buffer[64];
+    return leading_number(dp_attribute_text(folder, name, buffer, sizeof buffer));
+}
+
+struct dp_path dp_attribute_link(const char *folder, const char *name)
+{
+    struct dp_path target;
+    ssize_t length =
+        readlink(dp_path("%s/%s", folder, name).text, target.text, sizeof target.text - 1);
+    while (length > 0 && target.text[length - 1] == '/')
+        length--;
+    target.text[length > 0 ? length : 0] = '\0';
+    const char *slash = strrchr(target.text, '/');
+    return slash ? dp_path("%s", slash + 1) : target;
+}
+
+const char *dp_field(const char *lines, const char *key)
+{
+    for (const char *line = lines; line; line = strchr(line, '\n')) {
+        line += strspn(line, "\n");
+        const char *rest = dp_after(line, key);
+        size_t gap = rest ? strspn(rest, " \t:=") : 0;
+        if (gap)
+            return rest + gap;
+    }
+    return NULL;
+}
+
+int64_t dp_field_number(const char *lines, const char *key)
+{
+    return leading_number(dp_field(lines, key));
+}

@@ -1,0 +1,23 @@
+/* The per-thread message behind every failed status. */
+#ifndef DP_BASE_ERROR_H
+#define DP_BASE_ERROR_H
+
+#include "devpick.h"
+
+#define DP_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define DP_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The arguments may include dp_error_message(), to put context in front of a cause. */
+void dp_error_set(const char *format, ...) DP_PRINTF(1, 2);
+const char *dp_error_message(void);
+
+/* Sets the message and yields the status. A macro, so that analysers see which status that is. */
+#define dp_fail(status, ...) (dp_error_set(__VA_ARGS__), (status))
+#define dp_fail_memory() dp_fail(DEVPICK_ERROR_MEMORY, "out of memory")
+
+/* Builders of JSON and text do not return a status from each step. They note a failed allocation
+ * here, and dp_settle(), called once on the finished whole, turns the note into a failure. */
+void dp_note_out_of_memory(void);
+devpick_status dp_settle(devpick_status status);
+
+#endif

@@ -1,0 +1,46 @@
+#ifndef DP_BASE_FILE_H
+#define DP_BASE_FILE_H
+
+#include "base/text.h"
+
+/* Returned by value: dp_path("%s/class", folder).text. One that is too long becomes "". */
+struct dp_path {
+    char text[4096];
+};
+struct dp_path dp_path(const char *format, ...) DP_PRINTF(1, 2);
+
+/* Adds a whole file to `content`, which the caller frees. "-" is standard input. */
+devpick_status dp_file_read(const char *path, size_t limit, struct dp_text *content);
+/* Replaces a file so that readers see the old one or the new one, and makes its folders.
+ * With `durable` that holds across a power cut too. */
+devpick_status dp_file_replace(const char *path, const char *content, bool durable);
+bool dp_file_exists(const char *path);
+bool dp_file_is_program(const char *path);
+bool dp_folder_exists(const char *path);
+/* Makes the folder and its parents, for this user alone. */
+devpick_status dp_folder_make(const char *path);
+/* Changes when the file is written, replaced, made or removed. */
+uint64_t dp_file_stamp(const char *path);
+/* 0 if this process may read and write it, else the errno. Does not open it. */
+int dp_file_access(const char *path);
+/* The same by opening it, which also meets what a container forbids. */
+int dp_file_try_open(const char *path);
+/* The name of the group that owns it, or "". */
+struct dp_path dp_file_group(const char *path);
+void dp_file_remove_if_older(const char *path, double seconds);
+
+/* The entries of a folder that start with `prefix`, in byte order; none if it cannot be read. */
+struct dp_listing {
+    char **names;
+    size_t count;
+};
+struct dp_listing dp_list(const char *folder, const char *prefix);
+void dp_listing_free(struct dp_listing *listing);
+
+/* The text of an errno. */
+struct dp_reason {
+    char text[128];
+};
+struct dp_reason dp_reason(int error);
+
+#endif

@@ -1,0 +1,13 @@
+/* Locks that the kernel frees when their holder ends. */
+#ifndef DP_BASE_LOCK_H
+#define DP_BASE_LOCK_H
+
+#include <stdint.h>
+
+/* Takes the lock named `key` in the file `path`, waiting until dp_now() reaches `deadline`.
+ * Returns a handle, or -1 if it could not be had. */
+int dp_lock_take(const char *path, uint64_t key, double deadline);
+/* Accepts -1. */
+void dp_lock_release(int lock);
+
+#endif

@@ -1,0 +1,221 @@
+#include "base/process.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_RECEIVED = 64 << 20 };
+
+/* A socket and not a pipe, so that sending to a dead peer raises no SIGPIPE. Both ends lie above
+ * DP_CHANNEL, even in a program that has closed its standard streams. */
+static devpick_status open_channel(int ends[2])
+{
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return dp_fail(DEVPICK_ERROR_FAILED, "cannot open a socket: %s", dp_reason(errno).text);
+    for (int i = 0; i < 2; i++)
+        if (ends[i] <= DP_CHANNEL) {
+            int low = ends[i];
+            ends[i] = fcntl(low, F_DUPFD_CLOEXEC, DP_CHANNEL + 1);
+            close(low);
+        }
+    if (ends[0] >= 0 && ends[1] >= 0)
+        return DEVPICK_OK;
+    close(ends[ends[0] < 0]);
+    return dp_fail(DEVPICK_ERROR_FAILED, "cannot open a socket: %s", dp_reason(EMFILE).text);
+}
+
+static int spawn(char *const argv[], int channel, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t all;
+    sigset_t none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&actions);
+    int error = posix_spawn_file_actions_adddup2(&actions, channel, DP_CHANNEL);
+    for (int stream = 0; stream < DP_CHANNEL && !error; stream++)
+        error = posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+    if (!error)
+        error = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
+static devpick_status adopt(const char *name, int error, pid_t pid, const int ends[2],
+                            struct dp_child *child)
+{
+    close(ends[1]);
+    if (error) {
+        close(ends[0]);
+        return dp_fail(DEVPICK_ERROR_FAILED, "cannot start %s: %s", name, dp_reason(error).text);
+    }
+    *child = (struct dp_child){.pid = pid, .channel = ends[0]};
+    return DEVPICK_OK;
+}
+
+devpick_status dp_child_spawn(char *const argv[], struct dp_child *child)
+{
+    int ends[2];
+    devpick_status status = open_channel(ends);
+    if (status != DEVPICK_OK)
+        return status;
+    pid_t pid = 0;
+    int error = spawn(argv, ends[1], &pid);
+    return adopt(argv[0], error, pid, ends, child);
+}
+
+devpick_status dp_child_fork(void (*work)(void *context), void *context, struct dp_child *child)
+{
+    int ends[2];
+    devpick_status status = open_channel(ends);
+    if (status != DEVPICK_OK)
+        return status;
+    pid_t parent = getpid();
+    pid_t pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup3(ends[1], DP_CHANNEL, O_CLOEXEC);
+        close(ends[0]);
+        close(ends[1]);
+        /* A worker that is stuck must not hold the caller's pipes and locks open. */
+        syscall(SYS_close_range, DP_CHANNEL + 1, ~0U, 0);
+        if (getppid() == parent)
+            work(context);
+        _exit(0); /* skips the drivers' exit handlers, which are slow and can hang */
+    }
+    return adopt("a process", pid < 0 ? errno : 0, pid, ends, child);
+}
+
+static void hang_up(struct dp_child *child)
+{
+    if (child->channel < 0)
+        return;
+    shutdown(child->channel, SHUT_RDWR);
+    close(child->channel);
+    child->channel = -1;
+}
+
+static void receive(struct dp_child *child)
+{
+    char chunk[32768];
+    ssize_t count = recv(child->channel, chunk, sizeof chunk, MSG_DONTWAIT);
+    if (count < 0 && (errno == EINTR || errno == EAGAIN))
+        return;
+    if (count > 0 && child->received.length < MAX_RECEIVED)
+        dp_text_add_bytes(&child->received, chunk, (size_t)count);
+    else
+        hang_up(child);
+}
+
+bool dp_children_wait(struct dp_child *children, size_t count, int parent, double deadline)
+{
+    struct pollfd *watched = calloc(count + 1, sizeof *watched);
+    if (!watched) {
+        dp_note_out_of_memory();
+        return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        watched[i] = (struct pollfd){.fd = children[i].channel, .events = POLLIN};
+    watched[count].fd = parent;
+    poll(watched, count + 1, (int)ceil(1e3 * fmin(fmax(deadline - dp_now(), 0), 3600)));
+    for (size_t i = 0; i < count; i++)
+        if (watched[i].revents)
+            receive(&children[i]);
+    bool parent_listens = !watched[count].revents;
+    free(watched);
+    return parent_listens;
+}
+
+char *dp_child_line(struct dp_child *child)
+{
+    if (!child->received.data)
+        return NULL;
+    char *line = child->received.data + child->consumed;
+    char *end = memchr(line, '\n', child->received.length - child->consumed);
+    if (!end)
+        return NULL;
+    *end = '\0';
+    child->consumed += (size_t)(end - line) + 1;
+    return line;
+}
+
+void dp_child_kill(struct dp_child *child)
+{
+    /* Once the channel is closed the process may be gone, and its number another's. */
+    if (child->channel >= 0)
+        kill(child->pid, SIGKILL);
+}
+
+/* waitpid()'s result, or 0 if the deadline came first. */
+static pid_t reap(pid_t pid, double deadline, int *how)
+{
+    for (double pause = 20e-6;; pause = fmin(1.5 * pause, 0.01)) {
+        pid_t reaped = waitpid(pid, how, WNOHANG);
+        if (reaped != 0 || dp_now() >= deadline)
+            return reaped;
+        dp_sleep(pause);
+    }
+}
+
+void dp_child_finish(struct dp_child *child, double deadline, struct dp_text *ending)
+{
+    hang_up(child);
+    int how = 0;
+    pid_t reaped = child->pid > 0 ? reap(child->pid, deadline, &how) : -1;
+    if (reaped == 0) {
+        kill(child->pid, SIGKILL);
+        reap(child->pid, dp_now() + 0.02, &how);
+    }
+    if (ending && reaped > 0 && WIFSIGNALED(how))
+        dp_text_add(ending, "crashed (signal %d, %s)", WTERMSIG(how), strsignal(WTERMSIG(how)));
+    else if (ending && reaped > 0)
+        dp_text_add(ending, "exited with status %d", WEXITSTATUS(how));
+    else if (ending)
+        dp_text_add(ending, "ended");
+    free(child->received.data);
+    *child = (struct dp_child){.channel = -1};
+}
+
+static bool send_all(int channel, const char *bytes, size_t count)
+{
+    while (count) {
+        ssize_t sent = send(channel, bytes, count, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            return false;
+        if (sent > 0) {
+            bytes += sent;
+            count -= (size_t)sent;
+        }
+    }
+    return true;
+}
+
+bool dp_channel_send(int channel, const char *line)
+{
+    return send_all(channel, line, strlen(line)) && send_all(channel, "\n", 1);
+}
+
+bool dp_channel_exists(int channel)
+{
+    int type;
+    return getsockopt(channel, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0;
+}

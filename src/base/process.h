@@ -1,0 +1,35 @@
+/* Child processes that report in lines on a descriptor of their own. */
+#ifndef DP_BASE_PROCESS_H
+#define DP_BASE_PROCESS_H
+
+#include "base/text.h"
+
+/* Where a child finds its end of the channel. Its standard streams lead nowhere. */
+enum { DP_CHANNEL = 3 };
+
+struct dp_child {
+    int pid;
+    int channel; /* -1 once the child has closed its end */
+    struct dp_text received;
+    size_t consumed;
+};
+
+/* Starts a program. argv[0] is looked up on PATH only if it has no slash. */
+devpick_status dp_child_spawn(char *const argv[], struct dp_child *child);
+/* Runs `work` in a copy of this process, which dies with it. Only for single-threaded programs. */
+devpick_status dp_child_fork(void (*work)(void *context), void *context, struct dp_child *child);
+
+/* Waits until one of the children sends or closes, or dp_now() reaches `deadline`.
+ * Returns false if `parent`, a channel or -1, was closed meanwhile. */
+bool dp_children_wait(struct dp_child *children, size_t count, int parent, double deadline);
+/* The next whole line that it has sent, or NULL. Valid until the next wait. */
+char *dp_child_line(struct dp_child *child);
+void dp_child_kill(struct dp_child *child);
+/* Hangs up and gives it until `deadline` to end, since a process that is stuck in a driver never
+ * does; then kills it. Adds how it ended, such as "crashed (SIGSEGV)", to `ending`, if given. */
+void dp_child_finish(struct dp_child *child, double deadline, struct dp_text *ending);
+
+bool dp_channel_send(int channel, const char *line);
+bool dp_channel_exists(int channel);
+
+#endif

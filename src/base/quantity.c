@@ -1,0 +1,95 @@
+#include "base/quantity.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { QUANTITY_BYTES = 64 };
+
+/* Splits "1.5 GiB" into its number and its unit in lower case. NULL if it has no number. */
+static const char *split_unit(const char *text, char copy[QUANTITY_BYTES], double *number)
+{
+    if (strlen(text) >= QUANTITY_BYTES)
+        return NULL;
+    dp_copy(copy, QUANTITY_BYTES, text);
+    dp_lower(copy);
+    const char *cursor = dp_trim(copy);
+    return dp_scan_decimal(&cursor, number) ? cursor + strspn(cursor, " \t") : NULL;
+}
+
+/* Bytes in one `unit`, or 0 if it is none. */
+static double size_unit(const char *unit)
+{
+    static const char prefixes[] = "kmgtp";
+    if (!*unit || strcmp(unit, "b") == 0)
+        return 1;
+    const char *prefix = strchr(prefixes, *unit++);
+    if (!prefix)
+        return 0;
+    double power = (double)(prefix - prefixes + 1);
+    if (strcmp(unit, "b") == 0)
+        return pow(1000, power);
+    return !*unit || strcmp(unit, "i") == 0 || strcmp(unit, "ib") == 0 ? pow(1024, power) : 0;
+}
+
+devpick_status dp_parse_size(const char *text, uint64_t *bytes)
+{
+    char copy[QUANTITY_BYTES];
+    double number = 0;
+    const char *unit = split_unit(text, copy, &number);
+    double scale = unit ? size_unit(unit) : 0;
+    if (scale == 0)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                       "'%.80s' is not a size: write it like 8G, 1.5GiB, 512M or 8GB", text);
+    if (!*unit && number > 0 && number < (double)DP_MIB)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                       "the size '%s' is ambiguous: add a unit, such as G or M", text);
+    if (number * scale > (double)DP_MAX_BYTES)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "the size '%s' is over the limit of 64 PiB", text);
+    *bytes = (uint64_t)llround(number * scale);
+    return DEVPICK_OK;
+}
+
+devpick_status dp_parse_time(const char *text, double *seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1},   {"ms", 1e-3}, {"s", 1},    {"sec", 1},
+                 {"m", 60}, {"min", 60},  {"h", 3600}, {"d", 86400}};
+    char copy[QUANTITY_BYTES];
+    double number = 0;
+    const char *unit = split_unit(text, copy, &number);
+    for (size_t i = 0; unit && i < DP_COUNT(units); i++) {
+        if (strcmp(unit, units[i].name) != 0)
+            continue;
+        if (number * units[i].seconds > 365 * 86400.0)
+            return dp_fail(DEVPICK_ERROR_ARGUMENT, "the time '%s' is over the limit of a year",
+                           text);
+        *seconds = number * units[i].seconds;
+        return DEVPICK_OK;
+    }
+    return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                   "'%.80s' is not a time: write it like 30s, 250ms, 10m or 2h", text);
+}
+
+struct dp_size dp_size(int64_t bytes)
+{
+    struct dp_size size = {"unknown"};
+    if (!dp_known(bytes))
+        return size;
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+    double number = (double)bytes;
+    for (; number >= 1023.5; unit++)
+        number /= 1024;
+    /* Integers only, since %f would follow the host program's locale. */
+    unsigned tenths = (unsigned)lround(number * 10) % 100000;
+    if (unit < 3)
+        snprintf(size.text, sizeof size.text, "%u %s", (tenths + 5) / 10, units[unit]);
+    else
+        snprintf(size.text, sizeof size.text, "%u.%u %s", tenths / 10, tenths % 10, units[unit]);
+    return size;
+}

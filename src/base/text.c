@@ -1,0 +1,264 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool make_room(struct dp_text *text, size_t count)
+{
+    size_t needed = text->length + count + 1;
+    if (text->data && needed <= text->capacity)
+        return true;
+    char *grown = realloc(text->data, 2 * needed);
+    if (!grown) {
+        dp_note_out_of_memory();
+        return false;
+    }
+    text->data = grown;
+    text->capacity = 2 * needed;
+    return true;
+}
+
+void dp_text_add(struct dp_text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int count = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (count < 0 || !make_room(text, (size_t)count))
+        return;
+    va_start(arguments, format);
+    vsnprintf(text->data + text->length, (size_t)count + 1, format, arguments);
+    va_end(arguments);
+    text->length += (size_t)count;
+}
+
+void dp_text_add_bytes(struct dp_text *text, const char *bytes, size_t count)
+{
+    if (!make_room(text, count))
+        return;
+    memcpy(text->data + text->length, bytes, count);
+    text->length += count;
+    text->data[text->length] = '\0';
+}
+
+void dp_text_separate(struct dp_text *text, const char *separator)
+{
+    if (text->length)
+        dp_text_add_bytes(text, separator, strlen(separator));
+}
+
+const char *dp_text_get(const struct dp_text *text)
+{
+    return text->data ? text->data : "";
+}
+
+void dp_copy(char *target, size_t size, const char *source)
+{
+    size_t length = strnlen(source, size - 1);
+    memmove(target, source, length);
+    target[length] = '\0';
+}
+
+static bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static char lower(char c)
+{
+    if (c >= 'A' && c <= 'Z')
+        return (char)(c - 'A' + 'a');
+    return c;
+}
+
+char *dp_trim(char *text)
+{
+    while (is_space(*text))
+        text++;
+    size_t length = strlen(text);
+    while (length && is_space(text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+char *dp_split(char **cursor, char separator)
+{
+    char *field = *cursor;
+    if (!field)
+        return NULL;
+    char *end = strchr(field, separator);
+    *cursor = end ? end + 1 : NULL;
+    if (end)
+        *end = '\0';
+    return dp_trim(field);
+}
+
+const char *dp_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const char *dp_after_any_case(const char *text, const char *prefix)
+{
+    for (; *prefix; text++, prefix++)
+        if (!*text || lower(*text) != lower(*prefix))
+            return NULL;
+    return text;
+}
+
+bool dp_equal(const char *a, const char *b)
+{
+    const char *rest = dp_after_any_case(a, b);
+    return rest && !*rest;
+}
+
+bool dp_contains(const char *text, const char *part)
+{
+    for (; *text; text++)
+        if (dp_after_any_case(text, part))
+            return true;
+    return !*part;
+}
+
+void dp_lower(char *text)
+{
+    for (; *text; text++)
+        *text = lower(*text);
+}
+
+static const char *skip_spaces(const char *text)
+{
+    while (is_space(*text))
+        text++;
+    return text;
+}
+
+int dp_choose(const char *what, const char *word, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *rest = dp_after_any_case(skip_spaces(word), names[i]);
+        if (rest && !*skip_spaces(rest))
+            return (int)i;
+    }
+    struct dp_text choices = {0};
+    for (size_t i = 0; i < count; i++) {
+        dp_text_separate(&choices, i + 1 == count ? " or " : ", ");
+        dp_text_add(&choices, "%s", names[i]);
+    }
+    dp_error_set("unknown %s '%.80s': use %s", what, word, dp_text_get(&choices));
+    free(choices.data);
+    return -1;
+}
+
+static int digit_value(char c, int base)
+{
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    if (base == 16 && lower(c) >= 'a' && lower(c) <= 'f')
+        return lower(c) - 'a' + 10;
+    return -1;
+}
+
+bool dp_scan_integer(const char **cursor, int base, int64_t *value)
+{
+    const char *at = *cursor;
+    int64_t sum = 0;
+    for (int digit; (digit = digit_value(*at, base)) >= 0; at++)
+        if (__builtin_mul_overflow(sum, base, &sum) || __builtin_add_overflow(sum, digit, &sum))
+            return false;
+    if (at == *cursor)
+        return false;
+    *cursor = at;
+    *value = sum;
+    return true;
+}
+
+bool dp_scan_decimal(const char **cursor, double *value)
+{
+    const char *at = *cursor;
+    double digits = 0;
+    double scale = 1;
+    size_t count = 0;
+    for (; digit_value(*at, 10) >= 0; at++, count++)
+        digits = digits * 10 + digit_value(*at, 10);
+    if (*at == '.')
+        for (at++; digit_value(*at, 10) >= 0; at++, count++) {
+            digits = digits * 10 + digit_value(*at, 10);
+            scale *= 10;
+        }
+    if (count == 0 || count > 40)
+        return false;
+    *cursor = at;
+    *value = digits / scale;
+    return true;
+}
+
+/* The length of the well-formed UTF-8 character at `bytes`, or 0. */
+static size_t decode(const unsigned char *bytes, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    *code = bytes[0];
+    if (*code < 0x80)
+        return 1;
+    if (*code < 0xC0 || *code >= 0xF8)
+        return 0;
+    size_t length = *code >= 0xF0 ? 4 : *code >= 0xE0 ? 3 : 2;
+    *code &= 0x7FU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3FU);
+    }
+    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
+    return *code < least[length] || *code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+static bool steers_terminal(uint32_t code)
+{
+    bool control = code < 0x20 || (code >= 0x7F && code <= 0x9F);
+    bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return control || reorders;
+}
+
+static void sanitize(char *text, bool keep_lines)
+{
+    char *out = text;
+    while (*text) {
+        uint32_t code;
+        size_t length = decode((const unsigned char *)text, &code);
+        if (length && (!steers_terminal(code) || (keep_lines && code == '\n'))) {
+            while (length--)
+                *out++ = *text++;
+        } else {
+            *out++ = is_space(*text) ? ' ' : '?';
+            text += length ? length : 1;
+        }
+    }
+    *out = '\0';
+}
+
+void dp_sanitize(char *text)
+{
+    sanitize(text, false);
+}
+
+void dp_sanitize_lines(char *text)
+{
+    sanitize(text, true);
+}
+
+/* FNV-1a: stored measurements are named by it, so it must never change. */
+uint64_t dp_hash_bytes(uint64_t hash, const void *bytes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+uint64_t dp_hash_text(uint64_t hash, const char *text)
+{
+    return text ? dp_hash_bytes(hash, text, strlen(text) + 1) : dp_hash_bytes(hash, "\xff", 1);
+}

@@ -1,0 +1,53 @@
+/* Strings. Case and spaces are ASCII's, whatever the host program's locale. */
+#ifndef DP_BASE_TEXT_H
+#define DP_BASE_TEXT_H
+
+#include "base/error.h"
+
+/* A growing string; zero it to start. A failed allocation is noted for dp_settle(). */
+struct dp_text {
+    char *data; /* NULL until something is added; the owner frees it */
+    size_t length;
+    size_t capacity;
+};
+
+void dp_text_add(struct dp_text *text, const char *format, ...) DP_PRINTF(2, 3);
+void dp_text_add_bytes(struct dp_text *text, const char *bytes, size_t count);
+/* Adds `separator` unless the text is empty. */
+void dp_text_separate(struct dp_text *text, const char *separator);
+const char *dp_text_get(const struct dp_text *text);
+
+/* Copies as much as fits, and always terminates. */
+void dp_copy(char *target, size_t size, const char *source);
+/* Cuts spaces off both ends, in place. */
+char *dp_trim(char *text);
+/* Returns the next trimmed field and moves the cursor past it; NULL after the last. */
+char *dp_split(char **cursor, char separator);
+/* If `text` begins with `prefix`, what follows it; else NULL. */
+const char *dp_after(const char *text, const char *prefix);
+
+/* These three ignore letter case. */
+bool dp_equal(const char *a, const char *b);
+const char *dp_after_any_case(const char *text, const char *prefix);
+bool dp_contains(const char *text, const char *part);
+void dp_lower(char *text);
+
+/* The index of `word` among `names`, ignoring case and outer spaces. Otherwise -1, with the error
+ * "unknown <what> 'word': use a, b or c". */
+int dp_choose(const char *what, const char *word, const char *const *names, size_t count);
+
+/* Reads digits in base 10 or 16 and moves the cursor past them. False if none, or on overflow. */
+bool dp_scan_integer(const char **cursor, int base, int64_t *value);
+/* The same for digits with an optional fraction after a point. */
+bool dp_scan_decimal(const char **cursor, double *value);
+
+/* Replaces, in place, bytes that are not UTF-8 and characters that steer a terminal. */
+void dp_sanitize(char *text);
+void dp_sanitize_lines(char *text); /* keeps line feeds */
+
+#define DP_HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t dp_hash_bytes(uint64_t hash, const void *bytes, size_t count);
+/* NULL and "" hash differently. */
+uint64_t dp_hash_text(uint64_t hash, const char *text);
+
+#endif

@@ -1,0 +1,56 @@
+/* The names by which devices are told apart: APIs, vendors, PCI addresses and UUIDs. */
+#ifndef DP_SNAPSHOT_IDENTITY_H
+#define DP_SNAPSHOT_IDENTITY_H
+
+#include "devpick.h"
+
+/* In order of preference. */
+enum dp_api {
+    DP_API_CPU,
+    DP_API_CUDA,
+    DP_API_METAL,
+    DP_API_HIP,
+    DP_API_OPENCL,
+    DP_API_VULKAN,
+    DP_API_OTHER, /* one that a later release wrote into a snapshot */
+};
+
+typedef unsigned dp_api_set;
+#define DP_API_BIT(api) (1U << (api))
+#define DP_ALL_APIS (DP_API_BIT(DP_API_OTHER + 1) - 1)
+
+const char *dp_api_name(enum dp_api api);
+/* Knows the aliases rocm and mps, and ignores case. */
+enum dp_api dp_api_find(const char *name);
+/* "cuda,metal", to which the CPU is added; NULL is all. */
+devpick_status dp_api_set_parse(const char *list, dp_api_set *set);
+/* The APIs that could reach a GPU of this vendor, which may be NULL. */
+dp_api_set dp_vendor_apis(const char *vendor);
+/* "nvidia" for 0x10de; NULL if unknown. */
+const char *dp_vendor_name(int64_t pci_id);
+
+/* "1" or "0:2" after an API's name. DP_ANY stands for "*" and for what is left out. */
+#define DP_ANY (-1)
+bool dp_indices_parse(const char *text, int indices[2]);
+
+/* Addresses are numbers that sort as the bus does, or DP_UNKNOWN. The domain is optional. */
+int64_t dp_pci_parse(const char *text);
+int64_t dp_pci_address(uint32_t domain, uint32_t bus, uint32_t device, uint32_t function);
+struct dp_pci_text {
+    char text[24];
+};
+struct dp_pci_text dp_pci_text(int64_t address);
+
+struct dp_uuid {
+    char text[48];
+};
+/* With `prefix` in front: "GPU-", "MIG-" or "". All zeros, which drivers give for none, is "". */
+struct dp_uuid dp_uuid_format(const char *prefix, const unsigned char bytes[16]);
+/* Its hexadecimal digits alone, in lower case, so that two APIs' spellings compare equal.
+ * "" if anything else follows the prefix. */
+struct dp_uuid dp_uuid_digits(const char *text);
+
+/* "8.6" as 806, "9" as 900; DP_UNKNOWN if malformed. */
+int dp_capability_parse(const char *text);
+
+#endif
