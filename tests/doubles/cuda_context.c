@@ -1,0 +1,210 @@
+/* Primary contexts, each thread's stack of current contexts, and streams. */
+#include "cuda_double.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_STACK_DEPTH = 64 };
+
+struct CUctx_st {
+    json_t *device;
+    _Atomic int references;
+};
+
+struct CUstream_st {
+    CUcontext context;
+};
+
+static struct CUctx_st primaries[MAX_CUDA_DEVICES];
+static pthread_mutex_t primaries_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static _Thread_local CUcontext stack[MAX_STACK_DEPTH];
+static _Thread_local int depth;
+
+static CUcontext current(void)
+{
+    return depth ? stack[depth - 1] : NULL;
+}
+
+CUresult enter_context(const char *function, CUcontext *context)
+{
+    CUresult status = enter_driver(function);
+    if (status)
+        return status;
+    *context = current();
+    if (!*context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (!(*context)->references)
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return (CUresult)device_fault((*context)->device, function);
+}
+
+static unsigned long long context_bytes(json_t *device)
+{
+    return (unsigned long long)number_at(device_gpu(device), "context_bytes");
+}
+
+static bool runs_compute_process(const json_t *device)
+{
+    size_t index;
+    json_t *process;
+    json_array_foreach (json_object_get(device, "processes"), index, process) {
+        if (strchr(text_at(process, "type"), 'C'))
+            return true;
+    }
+    return false;
+}
+
+static CUresult admit_context(json_t *device)
+{
+    long long mode = number_at(device_gpu(device), "compute_mode");
+    if (mode == CU_COMPUTEMODE_PROHIBITED ||
+        (mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS && runs_compute_process(device)))
+        return CUDA_ERROR_DEVICE_UNAVAILABLE;
+    return device_free_bytes(device) < context_bytes(device) ? CUDA_ERROR_OUT_OF_MEMORY
+                                                             : CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
+{
+    json_t *device;
+    CUresult status = enter_device(__func__, dev, &device);
+    if (!status)
+        status = admit_context(device);
+    if (status)
+        return status;
+    pthread_mutex_lock(&primaries_lock);
+    if (!primaries[dev].device)
+        primaries[dev].device = device;
+    primaries[dev].references++;
+    pthread_mutex_unlock(&primaries_lock);
+    *pctx = &primaries[dev];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
+{
+    json_t *device;
+    CUresult status = enter_device(__func__, dev, &device);
+    if (status)
+        return status;
+    pthread_mutex_lock(&primaries_lock);
+    if (primaries[dev].references)
+        primaries[dev].references--;
+    else
+        status = CUDA_ERROR_INVALID_CONTEXT;
+    pthread_mutex_unlock(&primaries_lock);
+    return status;
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx)
+{
+    CUresult status = enter_driver(__func__);
+    if (status)
+        return status;
+    if (depth)
+        depth--;
+    if (ctx)
+        stack[depth++] = ctx;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx)
+{
+    CUresult status = enter_driver(__func__);
+    if (!status)
+        *pctx = current();
+    return status;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext ctx)
+{
+    CUresult status = enter_driver(__func__);
+    if (status)
+        return status;
+    if (!ctx || depth == MAX_STACK_DEPTH)
+        return CUDA_ERROR_INVALID_VALUE;
+    stack[depth++] = ctx;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *pctx)
+{
+    CUresult status = enter_driver(__func__);
+    if (status)
+        return status;
+    if (!depth)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    if (pctx)
+        *pctx = current();
+    depth--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    CUcontext context;
+    CUresult status = enter_context(__func__, &context);
+    if (!status)
+        *device = (CUdevice)(context - primaries);
+    return status;
+}
+
+CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
+{
+    CUcontext context;
+    CUresult status = enter_context(__func__, &context);
+    if (status)
+        return status;
+    *free = device_free_bytes(context->device) - context_bytes(context->device);
+    *total = device_usable_bytes(context->device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
+{
+    CUcontext context;
+    CUresult status = enter_context(__func__, &context);
+    if (status)
+        return status;
+    if (Flags > CU_STREAM_NON_BLOCKING)
+        return CUDA_ERROR_INVALID_VALUE;
+    *phStream = malloc(sizeof **phStream);
+    if (!*phStream)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    (*phStream)->context = context;
+    return CUDA_SUCCESS;
+}
+
+static bool is_default_stream(CUstream stream)
+{
+    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
+/* A created stream knows its context; the default streams take the current one. */
+static CUresult enter_stream(const char *function, CUstream stream)
+{
+    CUcontext context;
+    if (is_default_stream(stream))
+        return enter_context(function, &context);
+    json_t *device;
+    CUresult status = enter_device(function, (CUdevice)(stream->context - primaries), &device);
+    return status || stream->context->references ? status : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+CUresult cuStreamSynchronize(CUstream hStream)
+{
+    return enter_stream(__func__, hStream);
+}
+
+CUresult cuStreamDestroy_v2(CUstream hStream)
+{
+    CUresult status = enter_stream(__func__, hStream);
+    if (status)
+        return status;
+    if (is_default_stream(hStream))
+        return CUDA_ERROR_INVALID_HANDLE;
+    free(hStream);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,144 @@
+#include "machine.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* A hang outlasts any deadline, yet a failed test leaves no process behind for good. */
+enum { HANG_SECONDS = 300 };
+
+static json_t *_Atomic machine;
+
+static _Noreturn void refuse(const char *subject, const char *cause)
+{
+    (void)fprintf(stderr, "NVIDIA double: %s: %s\n", subject, cause);
+    abort();
+}
+
+/* Jansson allows a cycle between objects as long as nobody frees or dumps them. */
+static void link_slices_to_gpus(json_t *gpus)
+{
+    size_t index, slot;
+    json_t *gpu, *slice;
+    json_array_foreach (gpus, index, gpu) {
+        json_array_foreach (json_object_get(gpu, "mig"), slot, slice)
+            json_object_set(slice, "parent", gpu);
+    }
+}
+
+void machine_load(void)
+{
+    const char *path = getenv("NVIDIA_DOUBLE");
+    if (!path)
+        refuse("NVIDIA_DOUBLE", "not set");
+    json_error_t error;
+    json_t *loaded = json_load_file(path, 0, &error);
+    if (!loaded)
+        refuse(path, error.text);
+    link_slices_to_gpus(json_object_get(loaded, "gpus"));
+    json_object_set_new(loaded, "previous", machine);
+    machine = loaded;
+}
+
+static void load_unless_loaded(void)
+{
+    if (!machine)
+        machine_load();
+}
+
+json_t *machine_get(const char *key)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_unless_loaded);
+    return json_object_get(machine, key);
+}
+
+static void log_call(const char *function)
+{
+    const char *path = json_string_value(machine_get("log"));
+    if (!path)
+        return;
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (file < 0 || dprintf(file, "%d %s\n", getpid(), function) < 0)
+        refuse(path, "cannot append to the log");
+    close(file);
+}
+
+static int act_out(const json_t *faults, const char *function)
+{
+    const char *fault = text_at(faults, function);
+    if (strcmp(fault, "crash") == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        (void)signal(SIGSEGV, SIG_DFL); /* a sanitizer's handler would turn it into an exit */
+        (void)raise(SIGSEGV);
+        abort();
+    }
+    if (strcmp(fault, "hang") == 0) {
+        for (unsigned left = HANG_SECONDS; left > 0;)
+            left = sleep(left);
+        _exit(EXIT_FAILURE);
+    }
+    if (*fault)
+        refuse(fault, "a fault is an error code, \"crash\" or \"hang\"");
+    return (int)number_at(faults, function);
+}
+
+int machine_call(const char *function)
+{
+    log_call(function);
+    return act_out(machine_get("faults"), function);
+}
+
+int device_fault(const json_t *device, const char *function)
+{
+    return act_out(json_object_get(device, "faults"), function);
+}
+
+json_t *device_gpu(json_t *device)
+{
+    json_t *parent = json_object_get(device, "parent");
+    return parent ? parent : device;
+}
+
+unsigned long long device_usable_bytes(const json_t *device)
+{
+    return (unsigned long long)(number_at(device, "memory_total") -
+                                number_at(device, "memory_reserved"));
+}
+
+unsigned long long device_free_bytes(const json_t *device)
+{
+    long long left = (long long)device_usable_bytes(device) - number_at(device, "memory_used");
+    return left > 0 ? (unsigned long long)left : 0;
+}
+
+long long number_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    if (json_is_real(value))
+        return (long long)json_real_value(value);
+    return json_is_true(value) ? 1 : json_integer_value(value);
+}
+
+const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+struct pci_address pci_at(const json_t *object)
+{
+    unsigned parts[4] = {0};
+    const char *text = text_at(object, "pci");
+    for (size_t i = 0; i < 4 && *text; i++) {
+        char *end;
+        parts[i] = (unsigned)strtoul(text, &end, 16);
+        text = *end ? end + 1 : end;
+    }
+    return (struct pci_address){parts[0], parts[1], parts[2], parts[3]};
+}
