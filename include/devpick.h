@@ -42,7 +42,7 @@ DEVPICK_API const char *devpick_version(void);
 /* Frees text that a function returned through `char **`. */
 DEVPICK_API void devpick_free(void *text);
 
-/* ---- Quantities ---- */
+/* ---- Quantities and text ---- */
 
 #define DEVPICK_SIZE_TEXT 16
 
@@ -52,6 +52,8 @@ DEVPICK_API devpick_status devpick_parse_size(const char *text, uint64_t *bytes)
 DEVPICK_API devpick_status devpick_parse_time(const char *text, double *seconds);
 /* Writes "79.6 GiB" and returns `text`. */
 DEVPICK_API const char *devpick_format_size(uint64_t bytes, char text[DEVPICK_SIZE_TEXT]);
+/* Replaces, in place, what is not UTF-8 or would steer a terminal. Returns `text`. */
+DEVPICK_API char *devpick_sanitize(char *text);
 
 /* ---- Values ----
  * Every report is a read-only tree with the keys of its JSON form, owned by the handle that it came
@@ -100,7 +102,8 @@ DEVPICK_API size_t devpick_snapshot_count(const devpick_snapshot *snapshot);
 /* NULL past the end. A device lives as long as its snapshot. */
 DEVPICK_API const devpick_device *devpick_snapshot_device(const devpick_snapshot *snapshot,
                                                           size_t index);
-/* An array of sentences, one for each driver or GPU that is there but does not work. */
+/* An array with an entry for each driver or GPU that is there but does not work: its `message`, and
+ * the name of the `backend` or the id of the `device`. */
 DEVPICK_API const devpick_value *devpick_snapshot_faults(const devpick_snapshot *snapshot);
 
 /* ---- Devices ---- */
@@ -172,6 +175,9 @@ typedef struct devpick_measure_options {
  * thread may use meanwhile. Values taken from it earlier are no longer valid; devices are. */
 DEVPICK_API devpick_status devpick_measure(devpick_snapshot *snapshot,
                                            const devpick_measure_options *options);
+/* An array with an entry for each device that the last devpick_measure() took on, even if it
+ * failed. */
+DEVPICK_API const devpick_value *devpick_measure_report(const devpick_snapshot *snapshot);
 
 #ifdef __cplusplus
 }

@@ -12,7 +12,7 @@ void dp_error_set(const char *format, ...) DP_PRINTF(1, 2);
 const char *dp_error_message(void);
 
 /* Sets the message and yields the status. A macro, so that analysers see which status that is. */
-#define dp_fail(status, ...) (dp_error_set(__VA_ARGS__), (status))
+#define dp_fail(status, ...) (dp_error_set(__VA_ARGS__), (devpick_status)(status))
 #define dp_fail_memory() dp_fail(DEVPICK_ERROR_MEMORY, "out of memory")
 
 /* Builders of JSON and text do not return a status from each step. They note a failed allocation

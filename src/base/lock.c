@@ -4,19 +4,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 int dp_lock_take(const char *path, uint64_t key, double deadline)
 {
     int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (file < 0)
-        return -1;
+        return DP_LOCK_UNAVAILABLE;
     /* A lock on the open file, not the process, so that threads exclude each other too. */
     struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(key >> 33), .l_len = 1};
     while (fcntl(file, F_OFD_SETLK, &byte) != 0) {
-        if ((errno != EAGAIN && errno != EACCES) || dp_now() >= deadline) {
+        bool held = errno == EAGAIN || errno == EACCES;
+        if (!held || dp_now() >= deadline) {
             close(file);
-            return -1;
+            return held ? DP_LOCK_HELD : DP_LOCK_UNAVAILABLE;
         }
         dp_sleep(0.002);
     }

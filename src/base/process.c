@@ -158,13 +158,6 @@ char *dp_child_line(struct dp_child *child)
     return line;
 }
 
-void dp_child_kill(struct dp_child *child)
-{
-    /* Once the channel is closed the process may be gone, and its number another's. */
-    if (child->channel >= 0)
-        kill(child->pid, SIGKILL);
-}
-
 /* waitpid()'s result, or 0 if the deadline came first. */
 static pid_t reap(pid_t pid, double deadline, int *how)
 {

@@ -24,7 +24,6 @@ devpick_status dp_child_fork(void (*work)(void *context), void *context, struct 
 bool dp_children_wait(struct dp_child *children, size_t count, int parent, double deadline);
 /* The next whole line that it has sent, or NULL. Valid until the next wait. */
 char *dp_child_line(struct dp_child *child);
-void dp_child_kill(struct dp_child *child);
 /* Hangs up and gives it until `deadline` to end, since a process that is stuck in a driver never
  * does; then kills it. Adds how it ended, such as "crashed (SIGSEGV)", to `ending`, if given. */
 void dp_child_finish(struct dp_child *child, double deadline, struct dp_text *ending);

@@ -30,11 +30,16 @@ uint64_t dp_boot_stamp(void)
         hash, dp_attribute_text("/sys/power/suspend_stats", "success", text, sizeof text));
 }
 
-uint64_t dp_nodes_stamp(const char *folder, const char *prefix)
+uint64_t dp_nodes_stamp(const char *folder, const char *const *prefixes)
 {
     uint64_t hash = DP_HASH_START;
-    struct dp_listing nodes = dp_list(folder, prefix);
+    struct dp_listing nodes = dp_list(folder, "");
     for (size_t i = 0; i < nodes.count; i++) {
+        const char *const *prefix = prefixes;
+        while (*prefix && !dp_after(nodes.names[i], *prefix))
+            prefix++;
+        if (!*prefix)
+            continue;
         int refusal = dp_file_access(dp_path("%s/%s", folder, nodes.names[i]).text);
         hash = dp_hash_bytes(dp_hash_text(hash, nodes.names[i]), &refusal, sizeof refusal);
     }

@@ -14,8 +14,9 @@ struct dp_system dp_system(void);
 
 /* Changes with each boot and each resume from sleep, which drivers do not always survive. */
 uint64_t dp_boot_stamp(void);
-/* Changes with the device nodes under `folder` that start with `prefix`, or the right to them. */
-uint64_t dp_nodes_stamp(const char *folder, const char *prefix);
+/* Changes with the device nodes under `folder` that start with one of `prefixes`, which NULL ends,
+ * and with the right to open them. */
+uint64_t dp_nodes_stamp(const char *folder, const char *const *prefixes);
 /* Changes with the variables whose names start with `prefix`. */
 uint64_t dp_variables_stamp(const char *prefix);
 

@@ -46,7 +46,10 @@ static devpick_status read_measured(struct dp_route *route)
 
 devpick_status dp_route_set_measured(struct dp_route *route, json_t *measured)
 {
-    dp_put(route->json, "measured", measured);
+    if (measured)
+        dp_put(route->json, "measured", measured);
+    else
+        json_object_del(route->json, "measured");
     return read_measured(route);
 }
 

@@ -106,6 +106,13 @@ static void resolve_links(struct devpick_device *device, const json_t *places)
     }
 }
 
+static json_t *add_fault(struct dp_snapshot *snapshot, const char *key, const char *name)
+{
+    json_t *fault = dp_append(snapshot->faults, json_object());
+    dp_put_text(fault, key, name);
+    return fault;
+}
+
 static void list_faults(struct dp_snapshot *snapshot)
 {
     snapshot->faults = json_array();
@@ -114,17 +121,16 @@ static void list_faults(struct dp_snapshot *snapshot)
     json_object_foreach (dp_get(snapshot->json, "backends"), name, backend) {
         const char *status = dp_get_text_or(backend, "status", "");
         if (dp_equal(status, "failed") || dp_equal(status, "timeout"))
-            dp_append_format(snapshot->faults, "%s %s: %s", name,
-                             dp_equal(status, "failed") ? "failed" : "timed out",
-                             dp_get_text_or(backend, "detail", "no detail"));
+            dp_put_format(add_fault(snapshot, "backend", name), "message", "%s %s: %s", name,
+                          dp_equal(status, "failed") ? "failed" : "timed out",
+                          dp_get_text_or(backend, "detail", "no detail"));
     }
-    snapshot->backend_fault_count = json_array_size(snapshot->faults);
     for (size_t i = 0; i < snapshot->device_count; i++) {
         const struct devpick_device *device = &snapshot->devices[i];
         if (device->state == DP_BROKEN || device->state == DP_LOST || device->state == DP_DENIED)
-            dp_append_format(snapshot->faults, "%s '%s' is %s: %s", dp_device_label(device),
-                             device->name, dp_state_name(device->state),
-                             device->reason ? device->reason : "no reason is known");
+            dp_put_format(add_fault(snapshot, "device", device->id), "message", "%s '%s' is %s: %s",
+                          dp_device_label(device), device->name, dp_state_name(device->state),
+                          device->reason ? device->reason : "no reason is known");
     }
 }
 

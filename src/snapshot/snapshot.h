@@ -86,8 +86,7 @@ struct dp_snapshot {
     struct devpick_device *devices;
     size_t device_count;
     const struct devpick_device *cpu;
-    json_t *faults; /* a sentence for each back end or GPU that is there but does not work */
-    size_t backend_fault_count; /* those of back ends come first */
+    json_t *faults; /* as devpick_snapshot_faults() describes them */
 };
 
 /* Checks a document and builds its view, without what only other `apis` reach. Takes over the
@@ -95,7 +94,7 @@ struct dp_snapshot {
  */
 devpick_status dp_snapshot_open(json_t *json, dp_api_set apis, struct dp_snapshot *snapshot);
 void dp_snapshot_close(struct dp_snapshot *snapshot);
-/* Replaces a route's figures in both the document and the view. Takes over `measured`. */
+/* Replaces a route's figures in both the document and the view. Takes over `measured`, or NULL. */
 devpick_status dp_route_set_measured(struct dp_route *route, json_t *measured);
 
 const char *dp_kind_name(enum dp_kind kind);

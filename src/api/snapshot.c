@@ -1,0 +1,120 @@
+#include "api/handles.h"
+#include "base/system.h"
+#include "decide/budget.h"
+#include "discover/discover.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const double DEFAULT_TIMEOUT = 10;
+
+static devpick_status set_up_runner(const devpick_snapshot_options *options,
+                                    devpick_snapshot *snapshot)
+{
+    struct dp_runner *runner = &snapshot->runner;
+    if (options->probe && !(snapshot->probe_command = strdup(options->probe)))
+        return dp_fail_memory();
+    *runner = (struct dp_runner){.command = snapshot->probe_command,
+                                 .in_process = options->in_process,
+                                 .timeout = options->timeout_seconds};
+    const char *text = runner->timeout == 0 ? dp_variable("DEVPICK_TIMEOUT") : NULL;
+    if (text && dp_parse_time(text, &runner->timeout) != DEVPICK_OK)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "DEVPICK_TIMEOUT: %s", dp_error_message());
+    if (!text && runner->timeout == 0)
+        runner->timeout = DEFAULT_TIMEOUT;
+    if (!(runner->timeout > 0 && runner->timeout < 1e9))
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "%s must be more than 0 seconds",
+                       text ? "DEVPICK_TIMEOUT" : "the timeout");
+    return DEVPICK_OK;
+}
+
+static devpick_status read_file(const char *path, dp_api_set apis, struct dp_snapshot *data)
+{
+    json_t *json;
+    devpick_status status = dp_json_load(path, &json);
+    if (status == DEVPICK_OK && (status = dp_snapshot_open(json, apis, data)) != DEVPICK_OK)
+        dp_error_set("%s: %s", strcmp(path, "-") == 0 ? "standard input" : path,
+                     dp_error_message());
+    return status;
+}
+
+static devpick_status check_root(const char *root)
+{
+    if (*root && (dp_folder_exists(dp_path("%s/sys", root).text) ||
+                  dp_folder_exists(dp_path("%s/proc", root).text)))
+        return DEVPICK_OK;
+    return dp_fail(DEVPICK_ERROR_FILE, "'%s' is not a folder that holds sys or proc", root);
+}
+
+static devpick_status fill(const devpick_snapshot_options *options, devpick_snapshot *snapshot)
+{
+    struct dp_discovery discovery = {
+        .root = options->root ? options->root : "", .fresh = options->fresh, .wake = options->wake};
+    devpick_status status = dp_api_set_parse(options->apis, &discovery.apis);
+    if (status != DEVPICK_OK)
+        return status;
+    if (options->machine && options->root)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "give either a saved machine or a root, not both");
+    if (options->machine)
+        return read_file(options->machine, discovery.apis, &snapshot->data);
+    status = options->root ? check_root(options->root) : set_up_runner(options, snapshot);
+    snapshot->is_live = !options->root;
+    discovery.runner = snapshot->runner;
+    return status == DEVPICK_OK ? dp_discover(&discovery, &snapshot->data) : status;
+}
+
+devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
+                                     devpick_snapshot **snapshot)
+{
+    static const devpick_snapshot_options defaults;
+    *snapshot = NULL;
+    if (!options)
+        options = &defaults;
+    devpick_status status = dp_check_reserved(options->reserved, DP_COUNT(options->reserved));
+    if (status != DEVPICK_OK)
+        return status;
+    if (options->has_headroom && options->headroom > (uint64_t)DP_MAX_BYTES)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "the headroom is over the limit of 64 PiB");
+    devpick_snapshot *taken = calloc(1, sizeof *taken);
+    if (!taken)
+        return dp_fail_memory();
+    status = fill(options, taken);
+    if (status == DEVPICK_OK)
+        dp_budgets_apply(&taken->data,
+                         options->has_headroom ? (int64_t)options->headroom : DP_UNKNOWN);
+    if ((status = dp_settle(status)) == DEVPICK_OK)
+        *snapshot = taken;
+    else
+        devpick_snapshot_free(taken);
+    return status;
+}
+
+void devpick_snapshot_free(devpick_snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    dp_snapshot_close(&snapshot->data);
+    json_decref(snapshot->measure_report);
+    free(snapshot->probe_command);
+    free(snapshot);
+}
+
+const devpick_value *devpick_snapshot_value(const devpick_snapshot *snapshot)
+{
+    return dp_value(snapshot->data.json);
+}
+
+size_t devpick_snapshot_count(const devpick_snapshot *snapshot)
+{
+    return snapshot->data.device_count;
+}
+
+const devpick_device *devpick_snapshot_device(const devpick_snapshot *snapshot, size_t index)
+{
+    return index < snapshot->data.device_count ? &snapshot->data.devices[index] : NULL;
+}
+
+const devpick_value *devpick_snapshot_faults(const devpick_snapshot *snapshot)
+{
+    return dp_value(snapshot->data.faults);
+}

@@ -1,0 +1,58 @@
+/* What a back end is: one constant table, listed once in registry.c. */
+#ifndef DP_BACKENDS_BACKEND_H
+#define DP_BACKENDS_BACKEND_H
+
+#include "backends/meter.h"
+#include "snapshot/snapshot.h"
+
+/* A device of a snapshot, and the entry of its `apis` by which to reach it. A back end finds it
+ * again by identity, since indices differ between processes. */
+struct dp_target {
+    const json_t *host;
+    const json_t *device;
+    const json_t *route;
+};
+
+/* What is known once all sightings are merged. */
+struct dp_findings {
+    const char *root; /* "" for this machine */
+    const json_t *backends;
+};
+
+/* A report is an object. Its `devices` are sightings: entries in the snapshot's form, with what
+ * this driver knows. Its other keys go to the snapshot's `backends`, even after a failure.
+ * DEVPICK_ERROR_NO_MATCH means that the driver is absent. Every function is optional. */
+struct dp_backend {
+    const char *name;
+    enum dp_api api;
+    const char *vendor; /* the only one whose GPUs it touches, or NULL */
+
+    /* Beside its libraries, these steer the driver, and so key the cache. NULL ends each list. */
+    const char *const *variable_prefixes;
+    const char *const *path_variables;   /* they name manifests, or folders of them */
+    const char *const *manifest_folders; /* "~" is the home folder */
+
+    /* Reads files alone, so it runs in the caller, under any root, and is never cached. */
+    void (*scan)(const char *root, json_t *report);
+    /* These call drivers, so they run in the probe: fixed facts, and live ones. */
+    devpick_status (*probe)(json_t *report);
+    devpick_status (*refresh)(json_t *report);
+    /* The costly way to free memory, for a device that no refresh covered. */
+    devpick_status (*free_memory)(const struct dp_target *target, int64_t *bytes);
+    /* Sets up each workload that the device can run, and hands it to the meter. */
+    devpick_status (*measure)(const struct dp_target *target, struct dp_meter *meter);
+
+    /* Completes a merged device, and sets `state` and `reason` if it knows why it is unusable. */
+    void (*explain)(json_t *device, const struct dp_findings *findings);
+};
+
+enum { DP_MAX_BACKENDS = 16 };
+/* Where two report one fact, a live one beats a fixed one, and then the earlier back end wins. */
+extern const struct dp_backend *const dp_backends[];
+extern const size_t dp_backend_count;
+
+const struct dp_backend *dp_backend_find(const char *name);
+/* The one that opens this API's devices, or NULL. */
+const struct dp_backend *dp_backend_for(enum dp_api api);
+
+#endif

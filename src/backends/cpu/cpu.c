@@ -1,0 +1,154 @@
+/* Measures the CPU's vector units and memory, on one thread for each usable core. */
+#include "backends/backend.h"
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/team.h"
+#include "base/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { STEPS = 16384, SLICE = 1 << 20, PAGE = 4096 };
+static const double RATE = 0x1p-12;
+
+/* A member's own memory, which it touches first so that the OS puts it on that member's node. */
+struct buffer {
+    _Alignas(128) char *bytes;
+    size_t next_slice;
+};
+
+struct bench {
+    const struct dp_cpu_kernels *kernels;
+    struct dp_team *team;
+    size_t threads;
+    dp_round *round;
+    double (*grow)(double rate, int steps);
+    double expected;
+    size_t slices; /* in each buffer */
+    struct buffer *buffers;
+};
+
+static bool grow_round(void *context, size_t member)
+{
+    (void)member;
+    const struct bench *bench = context;
+    /* FP32's rounding stays far below this; twenty missing steps do not. */
+    return fabs(bench->grow(RATE, STEPS) / bench->expected - 1) < 0.004;
+}
+
+static bool fill_round(void *context, size_t member)
+{
+    const struct bench *bench = context;
+    char *bytes = dp_pages_allocate(bench->slices * SLICE);
+    bench->buffers[member] = (struct buffer){.bytes = bytes};
+    for (size_t at = 0; bytes && at < bench->slices * SLICE; at += PAGE)
+        *(uint64_t *)(void *)(bytes + at) = at / SLICE + 1;
+    return bytes != NULL;
+}
+
+static bool read_round(void *context, size_t member)
+{
+    const struct bench *bench = context;
+    struct buffer *buffer = &bench->buffers[member];
+    size_t slice = buffer->next_slice++ % bench->slices;
+    return bench->kernels->sum(buffer->bytes + slice * SLICE, SLICE) ==
+           (slice + 1) * (SLICE / PAGE);
+}
+
+static bool free_round(void *context, size_t member)
+{
+    const struct bench *bench = context;
+    dp_pages_free(bench->buffers[member].bytes, bench->slices * SLICE);
+    return true;
+}
+
+static devpick_status run(void *state, int64_t rounds, struct dp_sample *sample)
+{
+    struct bench *bench = state;
+    if (dp_team_share(bench->team, bench->round, bench, rounds * (int64_t)bench->threads, sample))
+        return DEVPICK_OK;
+    return dp_fail(DEVPICK_ERROR_FAILED, "the %s kernel gave a wrong result", bench->kernels->name);
+}
+
+static devpick_status time_arithmetic(struct bench *bench, struct dp_meter *meter, bool fp64)
+{
+    const struct dp_cpu_kernels *kernels = bench->kernels;
+    double lanes = kernels->vector_bytes / (fp64 ? 8.0 : 4.0);
+    bench->round = grow_round;
+    bench->grow = fp64 ? kernels->grow_fp64 : kernels->grow_fp32;
+    bench->expected = kernels->chains * (kernels->chains + 1) / 2.0 * pow(1 + RATE, STEPS);
+    return meter->time(meter,
+                       &(struct dp_workload){
+                           .key = fp64 ? "fp64_gflops" : "fp32_gflops",
+                           .amount = 2 * lanes * kernels->chains * STEPS * (double)bench->threads,
+                           .seconds = 0.04,
+                           .run = run,
+                           .state = bench,
+                       });
+}
+
+/* Smaller than four times the cache, a buffer measures the cache. 0 if that much is not free. */
+static size_t slices_needed(const json_t *host, size_t threads)
+{
+    int64_t cache = dp_get_integer(host, "cpu.last_level_cache");
+    int64_t bytes = dp_known(cache) ? dp_most(4 * cache, 32 * DP_MIB) : 256 * DP_MIB;
+    /* Private caches add to the shared one on many chips. */
+    int64_t each = dp_most((bytes + (int64_t)threads - 1) / (int64_t)threads, 8 * DP_MIB);
+    int64_t available = dp_get_integer(host, "memory.available");
+    if (dp_known(available) && each * (int64_t)threads > available / 2)
+        return 0;
+    return (size_t)(each + SLICE - 1) / SLICE;
+}
+
+static devpick_status time_memory(struct bench *bench, struct dp_meter *meter)
+{
+    bench->buffers = aligned_alloc(_Alignof(struct buffer), bench->threads * sizeof(struct buffer));
+    if (!bench->buffers)
+        return dp_fail_memory();
+    bench->round = read_round;
+    struct dp_workload workload = {.key = "memory_gb_s",
+                                   .amount = (double)(SLICE * bench->threads),
+                                   .seconds = 0.05,
+                                   .run = run,
+                                   .state = bench};
+    devpick_status status = dp_team_each(bench->team, fill_round, bench)
+                                ? meter->time(meter, &workload)
+                                : dp_fail_memory();
+    dp_team_each(bench->team, free_round, bench);
+    free(bench->buffers);
+    return status;
+}
+
+static devpick_status measure(const struct dp_target *target, struct dp_meter *meter)
+{
+    struct dp_cpuset cpus;
+    int64_t threads = dp_get_integer(target->host, "cpu.threads");
+    if (!dp_cpuset_parse(dp_get_text(target->host, "cpu.worker_cpus"), &cpus) || threads < 1 ||
+        threads > dp_cpuset_count(&cpus))
+        return dp_fail(DEVPICK_ERROR_FAILED, "the usable cores are not known");
+    const struct dp_cpu_kernels *const *kernels = dp_cpu_kernel_sets;
+    while (!dp_cpu_kernels_can_run(*kernels, dp_get(target->host, "cpu.features")))
+        kernels++;
+    struct bench bench = {.kernels = *kernels,
+                          .threads = (size_t)threads,
+                          .slices = slices_needed(target->host, (size_t)threads)};
+    devpick_status status = dp_team_start(&cpus, bench.threads, &bench.team);
+    if (status != DEVPICK_OK)
+        return status;
+    status = time_arithmetic(&bench, meter, true);
+    if (status == DEVPICK_OK)
+        status = time_arithmetic(&bench, meter, false);
+    if (status == DEVPICK_OK && bench.slices)
+        status = time_memory(&bench, meter);
+    dp_team_stop(bench.team);
+    dp_put_text(meter->measured, "instructions", bench.kernels->name);
+    dp_put_integer(meter->measured, "threads", threads);
+    if (!bench.slices)
+        dp_put_text(meter->measured, "note", "too little memory is free to measure its bandwidth");
+    return status;
+}
+
+const struct dp_backend dp_backend_cpu = {
+    .name = "cpu",
+    .api = DP_API_CPU,
+    .measure = measure,
+};

@@ -1,0 +1,22 @@
+/* Pinned threads that share out rounds of work, so that slow cores do not hold up fast ones. */
+#ifndef DP_BACKENDS_CPU_TEAM_H
+#define DP_BACKENDS_CPU_TEAM_H
+
+#include "backends/meter.h"
+#include "base/cpuset.h"
+
+struct dp_team;
+
+/* One round, on the thread numbered `member`. False if its output is wrong. */
+typedef bool dp_round(void *context, size_t member);
+
+/* Starts `size` threads, spread evenly over `cpus`. */
+devpick_status dp_team_start(const struct dp_cpuset *cpus, size_t size, struct dp_team **team);
+/* Each member does exactly one round. */
+bool dp_team_each(struct dp_team *team, dp_round *round, void *context);
+/* The members do `rounds` between them. */
+bool dp_team_share(struct dp_team *team, dp_round *round, void *context, int64_t rounds,
+                   struct dp_sample *sample);
+void dp_team_stop(struct dp_team *team);
+
+#endif

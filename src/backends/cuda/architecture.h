@@ -1,0 +1,26 @@
+/* What follows from a CUDA compute capability. */
+#ifndef DP_BACKENDS_CUDA_ARCHITECTURE_H
+#define DP_BACKENDS_CUDA_ARCHITECTURE_H
+
+#include "snapshot/json.h"
+
+/* What a driver says of a chip; DP_UNKNOWN where it does not. */
+struct dp_nvidia_chip {
+    int major;
+    int minor;
+    int64_t multiprocessors;
+    int64_t cores; /* FP32 lanes in all */
+    int64_t fp32_per_fp64;
+    double clock_mhz;
+    double memory_mhz;
+    int64_t bus_bits;
+};
+
+/* Adds the architecture, SMs and rated speeds to a sighting, and the capability to its route. */
+void dp_nvidia_describe(const struct dp_nvidia_chip *chip, json_t *sighting, json_t *route);
+/* Adds `compute_mode`, and bars a card on which it is "prohibited". */
+void dp_nvidia_put_compute_mode(json_t *sighting, int64_t mode);
+/* Adds 13000 as "13.0". */
+void dp_nvidia_put_cuda_version(json_t *object, int version);
+
+#endif

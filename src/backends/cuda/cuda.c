@@ -1,0 +1,213 @@
+/* NVIDIA's cards as the CUDA driver shows them to this process: which work, and their indices. */
+#include "backends/cuda/architecture.h"
+#include "backends/cuda/driver.h"
+#include "backends/sighting.h"
+#include "base/attribute.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *key;
+    int attribute;
+} properties[] = {
+    {"max_threads_per_block", 1},
+    {"max_block_dim_x", 2},
+    {"max_block_dim_y", 3},
+    {"max_block_dim_z", 4},
+    {"max_grid_dim_x", 5},
+    {"max_grid_dim_y", 6},
+    {"max_grid_dim_z", 7},
+    {"max_shared_memory_per_block", 8},
+    {"total_constant_memory", 9},
+    {"warp_size", 10},
+    {"max_pitch", 11},
+    {"max_registers_per_block", 12},
+    {"clock_rate_khz", 13},
+    {"texture_alignment", 14},
+    {"kernel_exec_timeout", 17},
+    {"integrated", 18},
+    {"can_map_host_memory", 19},
+    {"concurrent_kernels", 31},
+    {"ecc_enabled", 32},
+    {"tcc_driver", 35},
+    {"memory_clock_rate_khz", 36},
+    {"global_memory_bus_width", 37},
+    {"l2_cache_size", 38},
+    {"max_threads_per_multiprocessor", 39},
+    {"async_engine_count", 40},
+    {"unified_addressing", 41},
+    {"stream_priorities_supported", 78},
+    {"max_shared_memory_per_multiprocessor", 81},
+    {"max_registers_per_multiprocessor", 82},
+    {"managed_memory", 83},
+    {"multi_gpu_board", 84},
+    {"host_native_atomic_supported", 86},
+    {"single_to_double_precision_perf_ratio", 87},
+    {"pageable_memory_access", 88},
+    {"concurrent_managed_access", 89},
+    {"compute_preemption_supported", 90},
+    {"cooperative_launch", 95},
+    {"max_shared_memory_per_block_optin", 97},
+    {"host_register_supported", 99},
+    {"virtual_memory_management_supported", 102},
+    {"max_blocks_per_multiprocessor", 106},
+    {"max_persisting_l2_cache_size", 108},
+    {"memory_pools_supported", 115},
+    {"gpu_direct_rdma_supported", 116},
+    {"cluster_launch", 120},
+    {"dma_buf_supported", 124},
+    {"tensor_map_access_supported", 127},
+    {"multicast_supported", 132},
+};
+
+static void sight(const struct dp_cuda *cuda, int ordinal, int device, json_t *report)
+{
+    json_t *sighting = dp_sighting_add(report, "cuda");
+    dp_cuda_identify(cuda, device, sighting);
+    bool integrated = dp_cuda_attribute(cuda, device, DP_CUDA_INTEGRATED) == 1;
+    dp_sighting_put_kind(sighting, integrated ? DP_INTEGRATED : DP_DISCRETE);
+    size_t bytes;
+    if (cuda->device_memory(&bytes, device) == 0)
+        dp_put_integer(dp_object_in(sighting, "memory"), "total", (int64_t)bytes);
+
+    json_t *route = dp_sighting_add_route(sighting, DP_API_CUDA);
+    dp_put_format(route, "spec", "cuda:%d", ordinal);
+    struct dp_nvidia_chip chip = {
+        .major = dp_cuda_attribute(cuda, device, DP_CUDA_MAJOR),
+        .minor = dp_cuda_attribute(cuda, device, DP_CUDA_MINOR),
+        .multiprocessors = dp_cuda_attribute(cuda, device, DP_CUDA_MULTIPROCESSORS),
+        .cores = DP_UNKNOWN,
+        .fp32_per_fp64 = dp_cuda_attribute(cuda, device, DP_CUDA_FP32_PER_FP64),
+        .clock_mhz = dp_cuda_attribute(cuda, device, DP_CUDA_CLOCK_KHZ) / 1e3,
+        .memory_mhz = dp_cuda_attribute(cuda, device, DP_CUDA_MEMORY_KHZ) / 1e3,
+        .bus_bits = dp_cuda_attribute(cuda, device, DP_CUDA_BUS_BITS),
+    };
+    dp_nvidia_describe(&chip, sighting, route);
+    dp_put_text(route, "cuda_version", dp_get_text(report, "cuda_version"));
+    json_t *values = dp_object_in(route, "properties");
+    for (size_t i = 0; i < DP_COUNT(properties); i++)
+        dp_put_integer(values, properties[i].key,
+                       dp_cuda_attribute(cuda, device, properties[i].attribute));
+}
+
+/* A mismatch is easier to mend when both versions are named. */
+static devpick_status fail_with_versions(const json_t *report)
+{
+    char buffer[64];
+    const char *module = dp_attribute_text("/sys/module/nvidia", "version", buffer, sizeof buffer);
+    return dp_fail(DEVPICK_ERROR_FAILED, "%s (libcuda is for CUDA %s; the kernel module is %s)",
+                   dp_error_message(), dp_get_text_or(report, "cuda_version", "unknown"),
+                   module ? module : "not in /sys/module");
+}
+
+static devpick_status probe(json_t *report)
+{
+    struct dp_cuda cuda;
+    devpick_status status = dp_cuda_load(&cuda);
+    if (status != DEVPICK_OK)
+        return status;
+    int version = 0;
+    if (cuda.driver_version(&version) == 0)
+        dp_nvidia_put_cuda_version(report, version);
+    const char *mask = getenv("CUDA_VISIBLE_DEVICES");
+    if (mask)
+        dp_put_format(report, "mask", "CUDA_VISIBLE_DEVICES=%s", mask);
+    int result = cuda.init(0);
+    dp_report_note_libraries(report);
+    if (result == DP_CUDA_NO_DEVICE)
+        return DEVPICK_OK;
+    if (dp_cuda_check(&cuda, "cuInit", result) != DEVPICK_OK)
+        return result == DP_CUDA_STUB ? DEVPICK_ERROR_FAILED : fail_with_versions(report);
+    int count = 0;
+    status = dp_cuda_check(&cuda, "cuDeviceGetCount", cuda.device_count(&count));
+    for (int ordinal = 0; ordinal < count && ordinal < DP_MAX_DEVICES; ordinal++) {
+        int device;
+        if (cuda.device_get(&device, ordinal) == 0)
+            sight(&cuda, ordinal, device, report);
+    }
+    return status;
+}
+
+/* Only for where NVML cannot say, since it costs a context. */
+static devpick_status free_memory(const struct dp_target *target, int64_t *bytes)
+{
+    struct dp_cuda_session session;
+    devpick_status status = dp_cuda_enter(target, &session);
+    if (status != DEVPICK_OK)
+        return status;
+    size_t unused = 0;
+    size_t total = 0;
+    status =
+        dp_cuda_check(&session.cuda, "cuMemGetInfo", session.cuda.memory_info(&unused, &total));
+    *bytes = (int64_t)unused;
+    dp_cuda_leave(&session);
+    return status;
+}
+
+static bool mask_names(const char *mask, const char *uuid)
+{
+    for (const char *entry = strchr(mask, '='); entry && uuid; entry = strchr(entry, ',')) {
+        entry += 1 + strspn(entry + 1, " ");
+        size_t length = strcspn(entry, ", ");
+        if (length > strlen("MIG-") && strncmp(entry, uuid, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Explains a card that NVML or the kernel shows, and a working CUDA driver does not. */
+static void explain_unlisted(json_t *device, json_t *route, const json_t *backends)
+{
+    const char *mask = dp_get_text(backends, "cuda.mask");
+    const char *uuid = dp_get_text(device, "uuid");
+    /* With MIG, CUDA shows a process one slice and nothing else; the rest open by UUID. */
+    bool behind_slice = dp_get_flag(backends, "nvml.mig");
+    if (route && uuid && behind_slice && (!mask || mask_names(mask, uuid))) {
+        dp_put_text(route, "spec", uuid);
+    } else if (mask) {
+        dp_sighting_put_state(device, DP_HIDDEN, NULL);
+        dp_put_format(device, "reason", "hidden by %s", mask);
+    } else if (route) {
+        dp_put_text(route, "reason", "NVML shows it, but the CUDA driver does not");
+    }
+}
+
+/* Both drivers give a slice the whole card's memory bus, of which it has its memory's share. */
+static void rate_slice(json_t *device)
+{
+    double share = dp_get_real(device, "memory.share");
+    double whole = dp_get_real(device, "rated.memory_gb_s");
+    json_object_del(dp_get(device, "rated"), "memory_gb_s");
+    if (dp_known(share) && dp_known(whole))
+        dp_put_real(dp_get(device, "rated"), "memory_gb_s", share * whole);
+}
+
+static void explain(json_t *device, const struct dp_findings *findings)
+{
+    const json_t *backend = dp_get(findings->backends, "cuda");
+    json_t *route = dp_find_route(device, DP_API_CUDA);
+    if (route && dp_get(device, "parent"))
+        rate_slice(device);
+    if (!backend || !dp_get_is(device, "vendor", "nvidia") || dp_get(device, "state") ||
+        dp_get(route, "spec") || dp_get_is(backend, "status", "skipped"))
+        return;
+    if (dp_get_is(backend, "status", "ok"))
+        explain_unlisted(device, route, findings->backends);
+    else if (route)
+        dp_put_format(route, "reason", "CUDA does not work with driver %s: %s",
+                      dp_get_text_or(route, "driver", "unknown"),
+                      dp_get_text_or(backend, "detail", "no detail"));
+    if (dp_get(route, "reason") && !dp_has_open_route(device))
+        dp_sighting_put_state(device, DP_BROKEN, dp_get_text(route, "reason"));
+}
+
+const struct dp_backend dp_backend_cuda = {
+    .name = "cuda",
+    .api = DP_API_CUDA,
+    .vendor = "nvidia",
+    .variable_prefixes = (const char *const[]){"CUDA_", "NVIDIA_", NULL},
+    .probe = probe,
+    .free_memory = free_memory,
+    .explain = explain,
+};

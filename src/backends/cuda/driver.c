@@ -1,0 +1,152 @@
+#include "backends/cuda/driver.h"
+
+#include "backends/sighting.h"
+#include "base/library.h"
+
+#include <string.h>
+
+#define SYMBOL(name, member, need)                                                                 \
+    {                                                                                              \
+        name, offsetof(struct dp_cuda, member), DP_##need                                          \
+    }
+
+static const struct dp_symbol symbols[] = {
+    SYMBOL("cuInit", init, REQUIRED),
+    SYMBOL("cuDriverGetVersion", driver_version, REQUIRED),
+    SYMBOL("cuGetErrorName", error_name, OPTIONAL),
+    SYMBOL("cuDeviceGetCount", device_count, REQUIRED),
+    SYMBOL("cuDeviceGet", device_get, REQUIRED),
+    SYMBOL("cuDeviceGetName", device_name, REQUIRED),
+    SYMBOL("cuDeviceGetAttribute", device_attribute, REQUIRED),
+    SYMBOL("cuDeviceGetPCIBusId", device_pci, REQUIRED),
+    SYMBOL("cuDeviceTotalMem_v2", device_memory, REQUIRED),
+    SYMBOL("cuDeviceGetUuid", card_uuid, OPTIONAL),
+    SYMBOL("cuDeviceGetUuid_v2", device_uuid, OPTIONAL),
+    SYMBOL("cuDeviceGetUuid", device_uuid, OPTIONAL),
+    SYMBOL("cuDevicePrimaryCtxRetain", primary_retain, OPTIONAL),
+    SYMBOL("cuDevicePrimaryCtxRelease_v2", primary_release, OPTIONAL),
+    SYMBOL("cuDevicePrimaryCtxRelease", primary_release, OPTIONAL),
+    SYMBOL("cuCtxPushCurrent_v2", context_push, OPTIONAL),
+    SYMBOL("cuCtxPopCurrent_v2", context_pop, OPTIONAL),
+    SYMBOL("cuMemGetInfo_v2", memory_info, OPTIONAL),
+};
+
+devpick_status dp_cuda_load(struct dp_cuda *cuda)
+{
+    *cuda = (struct dp_cuda){0};
+    return dp_library_load("libcuda.so.1", symbols, DP_COUNT(symbols), cuda);
+}
+
+static const char *advice(int result)
+{
+    switch (result) {
+    case 3:
+        return ": this process was forked after CUDA was initialised";
+    case DP_CUDA_STUB:
+        return ": the toolkit's stub libcuda was loaded; take its folder out of LD_LIBRARY_PATH";
+    case 46:
+        return ": another process holds the GPU, or its compute mode forbids use";
+    case 802:
+        return ": a system service is not ready; start nvidia-fabricmanager";
+    case 803:
+        return ": libcuda and the kernel module differ in version; reboot, or reinstall the driver";
+    case 804:
+        return ": this GPU cannot use the cuda-compat library; remove it, or upgrade the driver";
+    case 999:
+        return ": after a suspend, or without /dev/nvidia-uvm, reload the nvidia_uvm module";
+    default:
+        return "";
+    }
+}
+
+devpick_status dp_cuda_check(const struct dp_cuda *cuda, const char *call, int result)
+{
+    if (result == 0)
+        return DEVPICK_OK;
+    const char *name = NULL;
+    if (!cuda->error_name || cuda->error_name(result, &name) != 0 || !name)
+        return dp_fail(DEVPICK_ERROR_FAILED, "%s returned %d%s", call, result, advice(result));
+    return dp_fail(DEVPICK_ERROR_FAILED, "%s returned %d (%s)%s", call, result, name,
+                   advice(result));
+}
+
+int dp_cuda_attribute(const struct dp_cuda *cuda, int device, int attribute)
+{
+    int value;
+    return cuda->device_attribute(&value, attribute, device) == 0 ? value : DP_UNKNOWN;
+}
+
+void dp_cuda_identify(const struct dp_cuda *cuda, int device, json_t *sighting)
+{
+    char text[256] = "";
+    if (cuda->device_name(text, sizeof text - 1, device) == 0)
+        dp_put_text(sighting, "name", text);
+    dp_put_text(sighting, "vendor", "nvidia");
+    if (cuda->device_pci(text, sizeof text - 1, device) == 0)
+        dp_put_text(sighting, "pci", dp_pci_text(dp_pci_parse(text)).text);
+    unsigned char own[16];
+    unsigned char card[16];
+    if (!cuda->device_uuid || cuda->device_uuid(own, device) != 0)
+        return;
+    bool slice =
+        cuda->card_uuid && cuda->card_uuid(card, device) == 0 && memcmp(own, card, sizeof own) != 0;
+    dp_put_text(sighting, "uuid", dp_uuid_format(slice ? "MIG-" : "GPU-", own).text);
+    if (slice)
+        dp_put_text(sighting, "parent", dp_uuid_format("GPU-", card).text);
+}
+
+static devpick_status find_device(const struct dp_cuda *cuda, const struct dp_target *target,
+                                  int *found)
+{
+    int count = 0;
+    devpick_status status = dp_cuda_check(cuda, "cuDeviceGetCount", cuda->device_count(&count));
+    int best = 0;
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        int device;
+        if (cuda->device_get(&device, ordinal) != 0)
+            continue;
+        json_t *sighting = json_object();
+        dp_cuda_identify(cuda, device, sighting);
+        int likeness = dp_sighting_likeness(sighting, target);
+        json_decref(sighting);
+        if (likeness > best) {
+            best = likeness;
+            *found = device;
+        }
+    }
+    if (status != DEVPICK_OK || best)
+        return status;
+    const char *id = dp_get_text_or(target->device, "id", "the device");
+    return dp_fail(DEVPICK_ERROR_FAILED,
+                   "CUDA does not show %s to this process: start it with CUDA_VISIBLE_DEVICES=%s",
+                   id, id);
+}
+
+devpick_status dp_cuda_enter(const struct dp_target *target, struct dp_cuda_session *session)
+{
+    struct dp_cuda *cuda = &session->cuda;
+    if (dp_cuda_load(cuda) != DEVPICK_OK)
+        return DEVPICK_ERROR_FAILED;
+    if (!cuda->primary_retain || !cuda->primary_release || !cuda->context_push ||
+        !cuda->context_pop || !cuda->memory_info)
+        return dp_fail(DEVPICK_ERROR_FAILED, "opening a device needs a driver for CUDA 7 or later");
+    devpick_status status = dp_cuda_check(cuda, "cuInit", cuda->init(0));
+    if (status == DEVPICK_OK)
+        status = find_device(cuda, target, &session->device);
+    if (status == DEVPICK_OK)
+        status = dp_cuda_check(cuda, "cuDevicePrimaryCtxRetain",
+                               cuda->primary_retain(&session->context, session->device));
+    if (status != DEVPICK_OK)
+        return status;
+    status = dp_cuda_check(cuda, "cuCtxPushCurrent", cuda->context_push(session->context));
+    if (status != DEVPICK_OK)
+        cuda->primary_release(session->device);
+    return status;
+}
+
+void dp_cuda_leave(struct dp_cuda_session *session)
+{
+    void *popped;
+    session->cuda.context_pop(&popped);
+    session->cuda.primary_release(session->device);
+}

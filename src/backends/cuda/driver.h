@@ -1,0 +1,57 @@
+/* The part of the CUDA driver API that devpick uses, declared here so that building needs no
+ * toolkit. Results and devices are ints; contexts and streams are pointers. */
+#ifndef DP_BACKENDS_CUDA_DRIVER_H
+#define DP_BACKENDS_CUDA_DRIVER_H
+
+#include "backends/backend.h"
+
+enum { DP_CUDA_STUB = 34, DP_CUDA_NO_DEVICE = 100 };
+
+enum dp_cuda_attribute {
+    DP_CUDA_CLOCK_KHZ = 13,
+    DP_CUDA_MULTIPROCESSORS = 16,
+    DP_CUDA_INTEGRATED = 18,
+    DP_CUDA_MEMORY_KHZ = 36,
+    DP_CUDA_BUS_BITS = 37,
+    DP_CUDA_MAJOR = 75,
+    DP_CUDA_MINOR = 76,
+    DP_CUDA_FP32_PER_FP64 = 87,
+};
+
+struct dp_cuda {
+    int (*init)(unsigned flags);
+    int (*driver_version)(int *version);
+    int (*error_name)(int result, const char **name); /* optional */
+    int (*device_count)(int *count);
+    int (*device_get)(int *device, int ordinal);
+    int (*device_name)(char *name, int size, int device);
+    int (*device_attribute)(int *value, int attribute, int device);
+    int (*device_pci)(char *text, int size, int device);
+    int (*device_memory)(size_t *bytes, int device);
+    int (*card_uuid)(unsigned char bytes[16], int device);   /* optional; a slice's parent's */
+    int (*device_uuid)(unsigned char bytes[16], int device); /* optional */
+    int (*primary_retain)(void **context, int device);       /* this and the rest are optional */
+    int (*primary_release)(int device);
+    int (*context_push)(void *context);
+    int (*context_pop)(void **context);
+    int (*memory_info)(size_t *free, size_t *total);
+};
+
+devpick_status dp_cuda_load(struct dp_cuda *cuda);
+/* Turns a result into a status, with the remedy where one is known. */
+devpick_status dp_cuda_check(const struct dp_cuda *cuda, const char *call, int result);
+/* DP_UNKNOWN if the driver does not say. */
+int dp_cuda_attribute(const struct dp_cuda *cuda, int device, int attribute);
+/* Sets the name, UUID, PCI address and parent of a sighting. */
+void dp_cuda_identify(const struct dp_cuda *cuda, int device, json_t *sighting);
+
+/* A device's primary context, current on this thread. */
+struct dp_cuda_session {
+    struct dp_cuda cuda;
+    int device;
+    void *context;
+};
+devpick_status dp_cuda_enter(const struct dp_target *target, struct dp_cuda_session *session);
+void dp_cuda_leave(struct dp_cuda_session *session);
+
+#endif

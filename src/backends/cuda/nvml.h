@@ -1,0 +1,90 @@
+/* The part of NVML that devpick uses, declared here so that building needs no toolkit. Results are
+ * ints and devices are pointers. Only the first four functions are certain to exist. */
+#ifndef DP_BACKENDS_CUDA_NVML_H
+#define DP_BACKENDS_CUDA_NVML_H
+
+#include "backends/backend.h"
+
+enum {
+    DP_NVML_NO_PERMISSION = 4,
+    DP_NVML_INSUFFICIENT_SIZE = 7,
+    DP_NVML_DRIVER_NOT_LOADED = 9,
+    DP_NVML_GPU_IS_LOST = 15,
+    DP_NVML_RESET_REQUIRED = 16,
+    DP_NVML_BLOCKED_BY_OS = 17,
+    DP_NVML_VERSION_MISMATCH = 18,
+};
+
+struct dp_nvml_pci {
+    char legacy_bus_id[16];
+    unsigned domain, bus, device, device_id, subsystem_id;
+    char bus_id[32];
+};
+
+struct dp_nvml_memory {
+    unsigned long long total, free, used;
+};
+
+struct dp_nvml_memory_v2 {
+    unsigned version;
+    unsigned long long total, reserved, free, used;
+};
+
+struct dp_nvml_process {
+    unsigned pid;
+    unsigned long long bytes;
+    unsigned gpu_instance, compute_instance;
+};
+
+struct dp_nvml_slice {
+    unsigned multiprocessors, engines[5], gpu_slices, compute_slices;
+    unsigned long long memory_mib;
+};
+
+typedef int dp_nvml_number(void *device, unsigned *value);
+typedef int dp_nvml_indexed(void *device, unsigned index, unsigned *value);
+typedef int dp_nvml_text(void *device, char *text, unsigned size);
+typedef int dp_nvml_processes(void *device, unsigned *count, struct dp_nvml_process *processes);
+
+struct dp_nvml {
+    int (*init)(void);
+    int (*shutdown)(void);
+    int (*count)(unsigned *count);
+    int (*device)(unsigned index, void **device);
+    int (*driver_version)(char *text, unsigned size);
+    int (*cuda_version)(int *version);
+    int (*pci)(void *device, struct dp_nvml_pci *pci);
+    int (*capability)(void *device, int *major, int *minor);
+    int (*memory)(void *device, struct dp_nvml_memory *memory);
+    int (*memory_v2)(void *device, struct dp_nvml_memory_v2 *memory);
+    int (*utilization)(void *device, unsigned gpu_and_memory[2]);
+    int (*mig_mode)(void *device, unsigned *current, unsigned *pending);
+    int (*slice)(void *device, unsigned index, void **slice);
+    int (*slice_attributes)(void *slice, struct dp_nvml_slice *attributes);
+    int (*link_peer)(void *device, unsigned link, struct dp_nvml_pci *pci);
+    int (*throttle_reasons)(void *device, unsigned long long *reasons);
+    int (*nearest_nodes)(void *device, unsigned words, unsigned long *nodes, unsigned scope);
+    dp_nvml_text *name, *uuid, *vbios;
+    dp_nvml_number *minor_number, *compute_mode, *slice_slots, *cores, *bus_width, *generation,
+        *width, *max_generation, *max_width, *power_usage, *power_limit;
+    dp_nvml_indexed *clock, *max_clock, *temperature, *link_state, *link_peer_type;
+    dp_nvml_processes *compute_processes, *graphics_processes;
+};
+
+/* Loads and initialises it; call `shutdown` afterwards. */
+devpick_status dp_nvml_start(struct dp_nvml *nvml, unsigned *device_count);
+
+/* These give DP_UNKNOWN, or do nothing, if the function is missing or fails. */
+int64_t dp_nvml_get(dp_nvml_number *get, void *device);
+int64_t dp_nvml_get_at(dp_nvml_indexed *get, void *device, unsigned index);
+void dp_nvml_put_text(json_t *object, const char *key, dp_nvml_text *get, void *device);
+int64_t dp_nvml_address(const struct dp_nvml_pci *pci);
+
+/* Adds a sighting with what every report of NVML's must have in order to merge. */
+json_t *dp_nvml_sight(const struct dp_nvml *nvml, void *device, json_t *report, const char *source);
+/* Adds what never changes of a card, or of a `slice` of it, which may be NULL. */
+void dp_nvml_describe(const struct dp_nvml *nvml, void *card, void *slice, json_t *sighting);
+
+devpick_status dp_nvml_refresh(json_t *report);
+
+#endif

@@ -1,0 +1,127 @@
+/* NVIDIA's cards as NVML shows them, whatever CUDA hides and without a context: fixed facts. */
+#include "backends/cuda/architecture.h"
+#include "backends/cuda/nvml.h"
+#include "backends/sighting.h"
+
+enum { SM_CLOCK = 1, MEMORY_CLOCK = 2, MAX_LINKS = 36, PEER_IS_SWITCH = 2 };
+
+static void describe_route(const struct dp_nvml *nvml, void *card, json_t *route)
+{
+    char text[96] = "";
+    int version;
+    if (nvml->driver_version && nvml->driver_version(text, sizeof text - 1) == 0)
+        dp_put_text(route, "driver", text);
+    if (nvml->cuda_version && nvml->cuda_version(&version) == 0)
+        dp_nvidia_put_cuda_version(route, version);
+    json_t *properties = dp_object_in(route, "properties");
+    dp_nvml_put_text(properties, "vbios", nvml->vbios, card);
+    dp_put_integer(properties, "minor_number", dp_nvml_get(nvml->minor_number, card));
+}
+
+void dp_nvml_describe(const struct dp_nvml *nvml, void *card, void *slice, json_t *sighting)
+{
+    dp_nvml_put_text(sighting, "name", nvml->name, slice ? slice : card);
+    unsigned long nodes = 0;
+    if (nvml->nearest_nodes && nvml->nearest_nodes(card, 1, &nodes, 0) == 0 && nodes)
+        dp_put_integer(sighting, "numa_node", __builtin_ctzl(nodes));
+    struct dp_nvidia_chip chip = {
+        .multiprocessors = DP_UNKNOWN,
+        .cores = slice ? DP_UNKNOWN : dp_nvml_get(nvml->cores, card),
+        .fp32_per_fp64 = DP_UNKNOWN,
+        .clock_mhz = (double)dp_nvml_get_at(nvml->max_clock, card, SM_CLOCK),
+        .memory_mhz = (double)dp_nvml_get_at(nvml->max_clock, card, MEMORY_CLOCK),
+        .bus_bits = dp_nvml_get(nvml->bus_width, card),
+    };
+    struct dp_nvml_slice attributes;
+    if (slice && nvml->slice_attributes && nvml->slice_attributes(slice, &attributes) == 0)
+        chip.multiprocessors = attributes.multiprocessors;
+    if (!nvml->capability || nvml->capability(card, &chip.major, &chip.minor) != 0)
+        chip.major = DP_UNKNOWN;
+    json_t *route = dp_sighting_add_route(sighting, DP_API_CUDA);
+    dp_nvidia_describe(&chip, sighting, route);
+    describe_route(nvml, card, route);
+}
+
+/* Counts a card's active links by the address at their far end, or under "switch". */
+static json_t *count_links(const struct dp_nvml *nvml, void *card)
+{
+    json_t *counts = json_object();
+    for (unsigned link = 0; link < MAX_LINKS; link++) {
+        int64_t active = dp_nvml_get_at(nvml->link_state, card, link);
+        if (!dp_known(active) && link == 0)
+            break;
+        if (active != 1)
+            continue;
+        struct dp_nvml_pci pci;
+        struct dp_pci_text peer = {"switch"};
+        if (dp_nvml_get_at(nvml->link_peer_type, card, link) != PEER_IS_SWITCH) {
+            if (!nvml->link_peer || nvml->link_peer(card, link, &pci) != 0)
+                continue;
+            peer = dp_pci_text(dp_nvml_address(&pci));
+        }
+        dp_put_integer(counts, peer.text,
+                       json_integer_value(json_object_get(counts, peer.text)) + 1);
+    }
+    return counts;
+}
+
+/* `counts` has an entry for each of the `sightings`. A switch joins all that reach one. */
+static void put_links(json_t *sightings, const json_t *counts)
+{
+    for (size_t from = 0; from < json_array_size(counts); from++) {
+        const json_t *own = json_array_get(counts, from);
+        for (size_t to = 0; json_object_size(own) && to < json_array_size(counts); to++) {
+            const json_t *peer = json_array_get(sightings, to);
+            const json_t *count = json_object_get(own, dp_get_text_or(peer, "pci", "none"));
+            if (!count && json_object_get(json_array_get(counts, to), "switch"))
+                count = json_object_get(own, "switch");
+            if (!count || to == from || !dp_get(peer, "uuid"))
+                continue;
+            json_t *link =
+                dp_append(dp_array_in(json_array_get(sightings, from), "links"), json_object());
+            dp_put_text(link, "id", dp_get_text(peer, "uuid"));
+            dp_put_text(link, "type", "nvlink");
+            dp_put_integer(link, "count", json_integer_value(count));
+        }
+    }
+}
+
+static devpick_status probe(json_t *report)
+{
+    struct dp_nvml nvml;
+    unsigned count;
+    devpick_status status = dp_nvml_start(&nvml, &count);
+    if (status != DEVPICK_OK)
+        return status;
+    dp_report_note_libraries(report);
+    json_t *link_counts = json_array();
+    for (unsigned index = 0; index < count; index++) {
+        void *card;
+        if (nvml.device(index, &card) != 0)
+            continue; /* the refresh says why */
+        json_t *sighting = dp_nvml_sight(&nvml, card, report, "nvml");
+        if (!dp_get(sighting, "uuid") && !dp_get(sighting, "pci")) {
+            json_array_remove(dp_get(report, "devices"), json_array_size(link_counts));
+            continue; /* lost: nothing would merge it with the refresh's sighting */
+        }
+        dp_nvml_describe(&nvml, card, NULL, sighting);
+        dp_put_integer(dp_object_in(sighting, "pcie"), "max_generation",
+                       dp_nvml_get(nvml.max_generation, card));
+        dp_put_integer(dp_object_in(sighting, "pcie"), "max_width",
+                       dp_nvml_get(nvml.max_width, card));
+        dp_append(link_counts, count_links(&nvml, card));
+    }
+    put_links(dp_get(report, "devices"), link_counts);
+    json_decref(link_counts);
+    nvml.shutdown();
+    return DEVPICK_OK;
+}
+
+const struct dp_backend dp_backend_nvml = {
+    .name = "nvml",
+    .api = DP_API_CUDA,
+    .vendor = "nvidia",
+    .variable_prefixes = (const char *const[]){"NVIDIA_", NULL},
+    .probe = probe,
+    .refresh = dp_nvml_refresh,
+};

@@ -1,0 +1,193 @@
+/* What NVML says now: state, memory, load, processes and the set of MIG slices. */
+#include "backends/cuda/architecture.h"
+#include "backends/cuda/nvml.h"
+#include "backends/sighting.h"
+#include "base/attribute.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const char SOURCE[] = "nvml now";
+
+/* Returns NVML's result. */
+static int put_memory(const struct dp_nvml *nvml, void *device, json_t *sighting)
+{
+    struct dp_nvml_memory_v2 detailed = {.version = 0x02000000 | sizeof detailed};
+    struct dp_nvml_memory plain = {0};
+    int result = nvml->memory_v2 ? nvml->memory_v2(device, &detailed) : -1;
+    bool has_detail = result == 0;
+    if (has_detail)
+        plain = (struct dp_nvml_memory){detailed.total, detailed.free, detailed.used};
+    else if (nvml->memory)
+        result = nvml->memory(device, &plain);
+    if (result != 0 || plain.total == 0)
+        return result;
+    json_t *memory = dp_object_in(sighting, "memory");
+    dp_put_integer(memory, "total", (int64_t)plain.total);
+    dp_put_integer(memory, "free", (int64_t)plain.free);
+    /* The older call counts what the driver reserves as used. */
+    dp_put_integer(memory, "used", has_detail ? (int64_t)plain.used : DP_UNKNOWN);
+    return 0;
+}
+
+static void add_process(json_t *list, const struct dp_nvml_process *process, const char *type)
+{
+    json_t *entry = dp_append(list, json_object());
+    char name[64];
+    dp_put_integer(entry, "pid", process->pid);
+    dp_put_text(entry, "type", type);
+    dp_put_text(
+        entry, "name",
+        dp_attribute_text("/proc", dp_path("%u/comm", process->pid).text, name, sizeof name));
+    dp_put_integer(entry, "memory", (int64_t)process->bytes); /* all ones, if unknown */
+}
+
+static void put_processes(dp_nvml_processes *get, const char *type, void *device, json_t *sighting)
+{
+    enum { MAX_PROCESSES = 65536 };
+    int result = DP_NVML_INSUFFICIENT_SIZE;
+    for (unsigned room = 64; get && result == DP_NVML_INSUFFICIENT_SIZE && room <= MAX_PROCESSES;
+         room *= 4) {
+        struct dp_nvml_process *processes = calloc(room, sizeof *processes);
+        if (!processes) {
+            dp_note_out_of_memory();
+            return;
+        }
+        unsigned count = room;
+        result = get(device, &count, processes);
+        json_t *list = result == 0 ? dp_array_in(sighting, "processes") : NULL;
+        for (unsigned i = 0; list && i < count && i < room; i++)
+            add_process(list, &processes[i], type);
+        free(processes);
+    }
+}
+
+static void put_use(const struct dp_nvml *nvml, void *device, json_t *sighting)
+{
+    unsigned load[2];
+    if (nvml->utilization && nvml->utilization(device, load) == 0 && load[0] <= 100)
+        dp_put_integer(sighting, "utilization", load[0]);
+    put_processes(nvml->compute_processes, "compute", device, sighting);
+    put_processes(nvml->graphics_processes, "graphics", device, sighting);
+}
+
+static void put_throttling(const struct dp_nvml *nvml, void *card, json_t *sighting)
+{
+    static const struct {
+        unsigned long long bits;
+        const char *name;
+    } causes[] = {{0x02, "clock_setting"},
+                  {0x04, "power_cap"},
+                  {0x08, "hardware_slowdown"},
+                  {0x60, "thermal"},
+                  {0x80, "power_brake"}};
+    unsigned long long reasons;
+    if (!nvml->throttle_reasons || nvml->throttle_reasons(card, &reasons) != 0)
+        return;
+    json_t *names = dp_array_in(sighting, "throttle");
+    for (size_t i = 0; i < DP_COUNT(causes); i++)
+        if (reasons & causes[i].bits)
+            dp_append_format(names, "%s", causes[i].name);
+}
+
+static void put_conditions(const struct dp_nvml *nvml, void *card, json_t *sighting)
+{
+    json_t *pcie = dp_object_in(sighting, "pcie");
+    dp_put_integer(pcie, "generation", dp_nvml_get(nvml->generation, card));
+    dp_put_integer(pcie, "width", dp_nvml_get(nvml->width, card));
+    dp_put_integer(sighting, "temperature_c", dp_nvml_get_at(nvml->temperature, card, 0));
+    dp_put_real(sighting, "power_w", (double)dp_nvml_get(nvml->power_usage, card) / 1e3);
+    dp_put_real(sighting, "power_limit_w", (double)dp_nvml_get(nvml->power_limit, card) / 1e3);
+    put_throttling(nvml, card, sighting);
+}
+
+/* A card's memory is dealt out in eighths, or in quarters on one with four slots. */
+static void put_memory_share(const struct dp_nvml *nvml, void *slice, int64_t slots,
+                             const json_t *parent, json_t *sighting)
+{
+    double own = dp_get_real(sighting, "memory.total");
+    double whole = dp_get_real(parent, "memory.total");
+    struct dp_nvml_slice attributes;
+    if (own > 0 && whole >= own)
+        dp_put_real(dp_get(sighting, "memory"), "share", ceil(8 * own / whole - 0.25) / 8);
+    else if (own > 0 && nvml->slice_attributes && nvml->slice_attributes(slice, &attributes) == 0)
+        dp_put_real(dp_get(sighting, "memory"), "share",
+                    fmin(attributes.gpu_slices / (double)slots, 1));
+}
+
+static void sight_slices(const struct dp_nvml *nvml, void *card, json_t *parent, json_t *report)
+{
+    int64_t slots = dp_least(dp_most(dp_nvml_get(nvml->slice_slots, card), 0), 64);
+    int found = 0;
+    for (unsigned slot = 0; nvml->slice && slot < slots; slot++) {
+        void *slice;
+        if (nvml->slice(card, slot, &slice) != 0)
+            continue;
+        json_t *sighting = dp_nvml_sight(nvml, slice, report, SOURCE);
+        dp_put_text(sighting, "parent", dp_get_text(parent, "uuid"));
+        dp_put_text(sighting, "pci", dp_get_text(parent, "pci"));
+        dp_nvml_describe(nvml, card, slice, sighting);
+        put_memory(nvml, slice, sighting);
+        put_memory_share(nvml, slice, slots, parent, sighting);
+        put_use(nvml, slice, sighting);
+        found++;
+    }
+    dp_put_flag(report, "mig", true);
+    dp_sighting_put_state(parent, DP_PARTITIONED,
+                          found ? "MIG is on: use its slices"
+                                : "MIG is on, and this process may use no slice of it");
+}
+
+static bool put_trouble(json_t *sighting, int result)
+{
+    if (result == DP_NVML_NO_PERMISSION || result == DP_NVML_BLOCKED_BY_OS) {
+        dp_sighting_put_state(sighting, DP_DENIED, NULL);
+        dp_put_format(sighting, "reason", "this process may not use it (NVML returned %d)", result);
+    } else if (result != 0) {
+        dp_sighting_put_state(sighting, DP_LOST, NULL);
+        dp_put_format(sighting, "reason",
+                      "it no longer answers (NVML returned %d): reset it, or reboot", result);
+    }
+    return result != 0;
+}
+
+static void sight_card(const struct dp_nvml *nvml, unsigned index, json_t *report)
+{
+    void *card;
+    int result = nvml->device(index, &card);
+    if (result != 0) {
+        json_t *sighting = dp_sighting_add(report, SOURCE);
+        dp_put_text(sighting, "vendor", "nvidia");
+        dp_put_flag(sighting, "anonymous", true);
+        put_trouble(sighting, result);
+        return;
+    }
+    json_t *sighting = dp_nvml_sight(nvml, card, report, SOURCE);
+    if (!dp_get(sighting, "uuid") && !dp_get(sighting, "pci"))
+        dp_put_flag(sighting, "anonymous", true);
+    result = put_memory(nvml, card, sighting);
+    if ((result == DP_NVML_GPU_IS_LOST || result == DP_NVML_RESET_REQUIRED) &&
+        put_trouble(sighting, result))
+        return;
+    dp_nvidia_put_compute_mode(sighting, dp_nvml_get(nvml->compute_mode, card));
+    put_conditions(nvml, card, sighting);
+    unsigned mig = 0;
+    unsigned pending;
+    if (nvml->mig_mode && nvml->mig_mode(card, &mig, &pending) == 0 && mig)
+        sight_slices(nvml, card, sighting, report);
+    else
+        put_use(nvml, card, sighting);
+}
+
+devpick_status dp_nvml_refresh(json_t *report)
+{
+    struct dp_nvml nvml;
+    unsigned count;
+    devpick_status status = dp_nvml_start(&nvml, &count);
+    if (status != DEVPICK_OK)
+        return status;
+    for (unsigned index = 0; index < count; index++)
+        sight_card(&nvml, index, report);
+    nvml.shutdown();
+    return DEVPICK_OK;
+}

@@ -1,0 +1,96 @@
+#include "backends/drm/pci_names.h"
+
+#include "base/file.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static FILE *open_list(void)
+{
+    static const char *const paths[] = {"/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids",
+                                        "/usr/local/share/hwdata/pci.ids"};
+    FILE *list = NULL;
+    for (size_t i = 0; !list && i < DP_COUNT(paths); i++)
+        list = fopen(paths[i], "re");
+    return list;
+}
+
+static bool is_vendor_line(const char *line)
+{
+    return strspn(line, "0123456789abcdef") == 4 && line[4] == ' ';
+}
+
+/* Vendors are sorted, so halving gets near one without reading the whole megabyte. */
+static void seek_before(FILE *list, const char *vendor)
+{
+    char line[512];
+    long low = 0;
+    fseek(list, 0, SEEK_END);
+    for (long high = ftell(list); high - low > 8192;) {
+        long middle = low + (high - low) / 2;
+        fseek(list, middle, SEEK_SET);
+        bool more = fgets(line, sizeof line, list) != NULL; /* the rest of a line */
+        while (more && (more = fgets(line, sizeof line, list)) && !is_vendor_line(line))
+            more = ftell(list) < high;
+        if (more && strncmp(line, vendor, 4) < 0)
+            low = middle;
+        else
+            high = middle;
+    }
+    fseek(list, low, SEEK_SET);
+}
+
+/* "GP100GL [Tesla P100]" is known by the part in brackets. */
+static void copy_common_name(char *name, size_t size, char *entry)
+{
+    char *open = strchr(entry, '[');
+    char *close = strrchr(entry, ']');
+    if (open && close > open) {
+        *close = '\0';
+        entry = open + 1;
+    }
+    dp_copy(name, size, dp_trim(entry));
+}
+
+struct names {
+    char vendor[128];
+    char product[256];
+};
+
+static void look_up(const char *id, struct names *names)
+{
+    FILE *list = open_list();
+    if (!list)
+        return;
+    seek_before(list, id);
+    char line[512];
+    while (!*names->product && fgets(line, sizeof line, list)) {
+        if (is_vendor_line(line) && (*names->vendor || strncmp(line, id, 4) > 0))
+            break;
+        if (is_vendor_line(line) && strncmp(line, id, 4) == 0)
+            copy_common_name(names->vendor, sizeof names->vendor, line + 4);
+        else if (*names->vendor && line[0] == '\t' && strncmp(line + 1, id + 5, 4) == 0)
+            copy_common_name(names->product, sizeof names->product, line + 5);
+    }
+    fclose(list);
+}
+
+void dp_pci_put_name(json_t *device)
+{
+    static const char *const brands[] = {"NVIDIA", "AMD", "Intel"};
+    const char *id = dp_get_text(device, "pci_id");
+    if (!id) {
+        dp_put_text(device, "name", "PCI display device");
+        return;
+    }
+    struct names names = {"", ""};
+    look_up(id, &names);
+    const char *maker = names.vendor;
+    for (size_t i = 0; i < DP_COUNT(brands); i++)
+        if (dp_equal(brands[i], dp_get_text_or(device, "vendor", "")))
+            maker = brands[i];
+    if (*names.product)
+        dp_put_format(device, "name", "%s %s", maker, names.product);
+    else
+        dp_put_format(device, "name", "%s GPU %s", maker, id);
+}

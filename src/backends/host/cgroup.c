@@ -1,0 +1,209 @@
+#include "backends/host/cgroup.h"
+
+#include "base/attribute.h"
+#include "base/quantity.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct mount {
+    bool v2;
+    const char *point;
+    const char *base; /* the cgroup that appears at that point */
+    const char *controllers;
+};
+
+static bool lists(const char *list, size_t length, const char *word)
+{
+    for (const char *at = list; at < list + length; at += strcspn(at, ",") + 1) {
+        const char *rest = dp_after(at, word);
+        if (rest && (rest == list + length || *rest == ','))
+            return true;
+    }
+    return false;
+}
+
+static bool has_controller(const struct mount *mount, const char *controller)
+{
+    return mount->v2 || lists(mount->controllers, strlen(mount->controllers), controller);
+}
+
+/* Mount tables write a space as \040. */
+static char *unescape(char *path)
+{
+    char *out = path;
+    for (const char *in = path; *in; in++) {
+        bool escape = in[0] == '\\' && strspn(in + 1, "01234567") >= 3;
+        *out++ = (char)(escape ? (in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0') : *in);
+        in += escape ? 3 : 0;
+    }
+    *out = '\0';
+    return path;
+}
+
+/* Reads a line of mountinfo or, as captures have, of mounts. False unless it is a cgroup's. */
+static bool parse_mount(char *line, struct mount *mount)
+{
+    char *fields[24];
+    size_t count = 0;
+    size_t dash = 0;
+    while (count < DP_COUNT(fields) && (fields[count] = dp_split(&line, ' '))) {
+        if (count >= 6 && strcmp(fields[count], "-") == 0)
+            dash = count;
+        count++;
+    }
+    if (count < dash + 4)
+        return false;
+    const char *type = fields[dash ? dash + 1 : 2];
+    *mount = (struct mount){
+        .v2 = strcmp(type, "cgroup2") == 0,
+        .point = unescape(fields[dash ? 4 : 1]),
+        .base = dash ? unescape(fields[3]) : "/",
+        .controllers = strcmp(type, "cpuset") == 0 ? type : fields[dash + 3],
+    };
+    return dp_after(type, "cgroup") || strcmp(type, "cpuset") == 0;
+}
+
+/* Finds this process's cgroup under a controller in lines of "number:controllers:path". */
+static struct dp_path own_cgroup(const char *membership, const char *controller)
+{
+    for (const char *line = membership; *line; line += strspn(line, "\n")) {
+        size_t length = strcspn(line, "\n");
+        const char *names = memchr(line, ':', length);
+        const char *path =
+            names ? memchr(names + 1, ':', length - (size_t)(names + 1 - line)) : NULL;
+        line += length;
+        size_t span = path ? (size_t)(path - names - 1) : 0;
+        if (path && (controller ? lists(names + 1, span, controller) : span == 0))
+            return dp_path("%.*s", (int)(line - path - 1), path + 1);
+    }
+    return dp_path("%s", "");
+}
+
+static int64_t size_limit(int64_t bytes)
+{
+    return bytes > DP_MAX_BYTES ? DP_UNKNOWN : bytes; /* v1 writes "none" as nearly 2^63 */
+}
+
+static void read_memory(const char *folder, bool v2, struct dp_cgroup_limits *limits)
+{
+    char buffer[8192];
+    int64_t limit = v2 ? dp_least(dp_attribute_number(folder, "memory.max"),
+                                  dp_attribute_number(folder, "memory.high"))
+                       : dp_attribute_number(folder, "memory.limit_in_bytes");
+    limit = size_limit(limit);
+    if (v2 && !dp_known(limit))
+        return;
+    const char *stat = dp_attribute_text(folder, "memory.stat", buffer, sizeof buffer);
+    /* This covers the ancestors that a container cannot see. */
+    limit = dp_least(limit, size_limit(dp_field_number(stat, "hierarchical_memory_limit")));
+    if (!dp_known(limit))
+        return;
+    int64_t usage = dp_attribute_number(folder, v2 ? "memory.current" : "memory.usage_in_bytes");
+    int64_t cache = dp_field_number(stat, v2 ? "inactive_file" : "total_inactive_file");
+    int64_t held = dp_most(dp_most(usage, 0) - dp_most(cache, 0), 0);
+    limits->memory = dp_least(limits->memory, limit);
+    limits->memory_available = dp_least(limits->memory_available, dp_most(limit - held, 0));
+}
+
+static void read_quota(const char *folder, bool v2, struct dp_cgroup_limits *limits)
+{
+    int64_t quota = dp_attribute_number(folder, v2 ? "cpu.max" : "cpu.cfs_quota_us");
+    if (quota <= 0)
+        return;
+    int64_t period = v2 ? 100000 : dp_attribute_number(folder, "cpu.cfs_period_us");
+    char buffer[64];
+    const char *text = v2 ? dp_attribute_text(folder, "cpu.max", buffer, sizeof buffer) : NULL;
+    if (text && (text = strchr(text, ' '))) {
+        text++;
+        dp_scan_integer(&text, 10, &period);
+    }
+    double cpus = period > 0 ? (double)quota / (double)period : DP_UNKNOWN;
+    if (dp_known(cpus) && (!dp_known(limits->cpu_quota) || cpus < limits->cpu_quota))
+        limits->cpu_quota = cpus;
+}
+
+static void read_cpuset(const char *folder, bool v2, struct dp_cgroup_limits *limits)
+{
+    char buffer[4096];
+    const char *names[] = {v2 ? "cpuset.cpus.effective" : "cpuset.cpus", "cpus"};
+    for (size_t i = 0; i < DP_COUNT(names) && !limits->has_cpuset; i++)
+        limits->has_cpuset = dp_cpuset_parse(
+            dp_attribute_text(folder, names[i], buffer, sizeof buffer), &limits->cpuset);
+}
+
+typedef void level_reader(const char *folder, bool v2, struct dp_cgroup_limits *limits);
+
+/* Visits the cgroup and each ancestor up to the mount point. One that is missing has no limits. */
+static void climb(const char *root, const struct mount *mount, const char *cgroup,
+                  level_reader *read_level, struct dp_cgroup_limits *limits)
+{
+    const char *inside = dp_after(cgroup, strcmp(mount->base, "/") == 0 ? "" : mount->base);
+    if (!inside || (*inside && *inside != '/'))
+        return; /* this mount shows another part of the tree */
+    if (strcmp(inside, "/") == 0 || strstr(inside, "/.."))
+        inside = "";
+    struct dp_path folder = dp_path("%s%s%s", root, mount->point, inside);
+    size_t top = strlen(root) + strlen(mount->point);
+    for (;;) {
+        read_level(folder.text, mount->v2, limits);
+        char *slash = strrchr(folder.text, '/');
+        if (!slash || (size_t)(slash - folder.text) < top)
+            return;
+        *slash = '\0';
+    }
+}
+
+static void read_mount(const char *root, const struct mount *mount, const char *membership,
+                       struct dp_cgroup_limits *limits)
+{
+    static const struct {
+        const char *name;
+        level_reader *read_level;
+    } controllers[] = {{"memory", read_memory}, {"cpu", read_quota}, {"cpuset", read_cpuset}};
+    for (size_t i = 0; i < DP_COUNT(controllers); i++) {
+        bool is_cpuset = controllers[i].read_level == read_cpuset;
+        /* On this machine the kernel has already folded the cpuset into the affinity. */
+        if (!has_controller(mount, controllers[i].name) || (is_cpuset && !*root))
+            continue;
+        struct dp_path cgroup = own_cgroup(membership, mount->v2 ? NULL : controllers[i].name);
+        if (!*cgroup.text && is_cpuset)
+            dp_attribute_text(root, "proc/self/cpuset", cgroup.text, sizeof cgroup.text);
+        climb(root, mount, *cgroup.text ? cgroup.text : mount->base, controllers[i].read_level,
+              limits);
+    }
+}
+
+/* Where a tree has no mount table, the cgroups are taken to be in their usual places. */
+static const char usual_mounts[] = "none /sys/fs/cgroup cgroup2 rw\n"
+                                   "none /sys/fs/cgroup/memory cgroup memory\n"
+                                   "none /sys/fs/cgroup/cpu cgroup cpu\n"
+                                   "none /sys/fs/cgroup/cpuset cgroup cpuset\n";
+
+static struct dp_text read_mount_table(const char *root)
+{
+    static const char *const names[] = {"proc/self/mountinfo", "proc/mounts", "proc/self/mounts"};
+    struct dp_text table = {0};
+    for (size_t i = 0; i < DP_COUNT(names) && !table.length; i++)
+        dp_file_read(dp_path("%s/%s", root, names[i]).text, 64 * DP_MIB, &table);
+    if (!table.length)
+        dp_text_add(&table, "%s", usual_mounts);
+    return table;
+}
+
+void dp_cgroup_read(const char *root, struct dp_cgroup_limits *limits)
+{
+    *limits = (struct dp_cgroup_limits){
+        .memory = DP_UNKNOWN, .memory_available = DP_UNKNOWN, .cpu_quota = DP_UNKNOWN};
+    char buffer[16384];
+    const char *membership = dp_attribute_text(root, "proc/self/cgroup", buffer, sizeof buffer);
+    struct dp_text table = read_mount_table(root);
+    char *cursor = table.data;
+    for (char *line; (line = dp_split(&cursor, '\n'));) {
+        struct mount mount;
+        if (parse_mount(line, &mount))
+            read_mount(root, &mount, membership ? membership : "", limits);
+    }
+    free(table.data);
+}

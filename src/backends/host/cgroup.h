@@ -1,0 +1,18 @@
+/* What this process's control groups, v1 or v2, and all their ancestors leave it. */
+#ifndef DP_BACKENDS_HOST_CGROUP_H
+#define DP_BACKENDS_HOST_CGROUP_H
+
+#include "base/cpuset.h"
+
+/* DP_UNKNOWN where there is no limit. */
+struct dp_cgroup_limits {
+    int64_t memory;
+    int64_t memory_available; /* counts the file cache that the kernel gives back */
+    double cpu_quota;         /* in CPUs */
+    bool has_cpuset;
+    struct dp_cpuset cpuset;
+};
+
+void dp_cgroup_read(const char *root, struct dp_cgroup_limits *limits);
+
+#endif

@@ -1,0 +1,137 @@
+#include "backends/host/features.h"
+
+#include "base/attribute.h"
+
+#include <string.h>
+
+/* The register state that the OS must save for a feature to work. */
+enum { AVX = 0x6, AVX512 = 0xE6, AMX = 0x60000 };
+
+static const struct feature {
+    const char *name;
+    const char *kernel_name; /* in /proc/cpuinfo, if it differs */
+    enum dp_feature_word word;
+    int bit;
+    uint64_t state;
+} features[] = {
+    {"sse2", NULL, DP_CPUID_1_EDX, 26, 0},
+    {"sse3", "pni", DP_CPUID_1_ECX, 0, 0},
+    {"ssse3", NULL, DP_CPUID_1_ECX, 9, 0},
+    {"sse4_1", NULL, DP_CPUID_1_ECX, 19, 0},
+    {"sse4_2", NULL, DP_CPUID_1_ECX, 20, 0},
+    {"avx", NULL, DP_CPUID_1_ECX, 28, AVX},
+    {"f16c", NULL, DP_CPUID_1_ECX, 29, AVX},
+    {"fma", NULL, DP_CPUID_1_ECX, 12, AVX},
+    {"avx2", NULL, DP_CPUID_7_EBX, 5, AVX},
+    {"bmi2", NULL, DP_CPUID_7_EBX, 8, 0},
+    {"avx_vnni", NULL, DP_CPUID_7_1_EAX, 4, AVX},
+    {"avx512f", NULL, DP_CPUID_7_EBX, 16, AVX512},
+    {"avx512dq", NULL, DP_CPUID_7_EBX, 17, AVX512},
+    {"avx512cd", NULL, DP_CPUID_7_EBX, 28, AVX512},
+    {"avx512bw", NULL, DP_CPUID_7_EBX, 30, AVX512},
+    {"avx512vl", NULL, DP_CPUID_7_EBX, 31, AVX512},
+    {"avx512vbmi", NULL, DP_CPUID_7_ECX, 1, AVX512},
+    {"avx512_vnni", NULL, DP_CPUID_7_ECX, 11, AVX512},
+    {"avx512_bf16", NULL, DP_CPUID_7_1_EAX, 5, AVX512},
+    {"avx512_fp16", NULL, DP_CPUID_7_EDX, 23, AVX512},
+    {"amx_tile", NULL, DP_CPUID_7_EDX, 24, AMX},
+    {"amx_int8", NULL, DP_CPUID_7_EDX, 25, AMX},
+    {"amx_bf16", NULL, DP_CPUID_7_EDX, 22, AMX},
+    {"neon", "asimd", DP_ARM_HWCAP, 1, 0},
+    {"fp16", "asimdhp", DP_ARM_HWCAP, 10, 0},
+    {"dotprod", "asimddp", DP_ARM_HWCAP, 20, 0},
+    {"sve", NULL, DP_ARM_HWCAP, 22, 0},
+    {"sve2", NULL, DP_ARM_HWCAP2, 1, 0},
+    {"i8mm", NULL, DP_ARM_HWCAP2, 13, 0},
+    {"bf16", NULL, DP_ARM_HWCAP2, 14, 0},
+    {"sme", NULL, DP_ARM_HWCAP2, 23, 0},
+};
+
+dp_features dp_features_decode(const struct dp_feature_readings *readings)
+{
+    dp_features found = 0;
+    for (size_t i = 0; i < DP_COUNT(features); i++)
+        if ((readings->words[features[i].word] >> features[i].bit & 1) &&
+            (readings->enabled_state & features[i].state) == features[i].state)
+            found |= UINT64_C(1) << i;
+    return found;
+}
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void take_readings(struct dp_feature_readings *readings)
+{
+    enum { OSXSAVE = 1 << 27, ARCH_GET_XCOMP_SUPP = 0x1021 };
+    /* A hypervisor traps each CPUID, so none is repeated. */
+    unsigned eax, ebx, ecx, edx;
+    __cpuid(1, eax, ebx, ecx, edx);
+    readings->words[DP_CPUID_1_ECX] = ecx;
+    readings->words[DP_CPUID_1_EDX] = edx;
+    if (ecx & OSXSAVE) {
+        __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+        readings->enabled_state = eax;
+    }
+    uint64_t grantable = 0;
+    if ((readings->enabled_state & AMX) &&
+        (syscall(SYS_arch_prctl, ARCH_GET_XCOMP_SUPP, &grantable) != 0 || (grantable & AMX) != AMX))
+        readings->enabled_state &= ~(uint64_t)AMX;
+    if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx))
+        return;
+    readings->words[DP_CPUID_7_EBX] = ebx;
+    readings->words[DP_CPUID_7_ECX] = ecx;
+    readings->words[DP_CPUID_7_EDX] = edx;
+    if (eax >= 1) {
+        __cpuid_count(7, 1, eax, ebx, ecx, edx);
+        readings->words[DP_CPUID_7_1_EAX] = eax;
+    }
+}
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+
+static void take_readings(struct dp_feature_readings *readings)
+{
+    readings->words[DP_ARM_HWCAP] = getauxval(AT_HWCAP);
+    readings->words[DP_ARM_HWCAP2] = getauxval(AT_HWCAP2);
+}
+#else
+static void take_readings(struct dp_feature_readings *readings)
+{
+    (void)readings;
+}
+#endif
+
+dp_features dp_features_here(void)
+{
+    struct dp_feature_readings readings = {0};
+    take_readings(&readings);
+    return dp_features_decode(&readings);
+}
+
+dp_features dp_features_of_cpuinfo(const char *cpuinfo)
+{
+    const char *word = dp_field(cpuinfo, "flags");
+    if (!word)
+        word = dp_field(cpuinfo, "Features");
+    dp_features found = 0;
+    while (word && *word && *word != '\n') {
+        size_t length = strcspn(word, " \n");
+        for (size_t i = 0; i < DP_COUNT(features); i++) {
+            const char *name = features[i].kernel_name ? features[i].kernel_name : features[i].name;
+            if (dp_after(word, name) == word + length)
+                found |= UINT64_C(1) << i;
+        }
+        word += length + (word[length] == ' ');
+    }
+    return found;
+}
+
+void dp_features_put(dp_features found, json_t *cpu)
+{
+    json_t *names = dp_array_in(cpu, "features");
+    for (size_t i = 0; i < DP_COUNT(features); i++)
+        if (found >> i & 1)
+            dp_append(names, json_string_nocheck(features[i].name));
+}

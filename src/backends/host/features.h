@@ -1,0 +1,32 @@
+/* The instruction sets that matter to numeric code, and that the OS has enabled. */
+#ifndef DP_BACKENDS_HOST_FEATURES_H
+#define DP_BACKENDS_HOST_FEATURES_H
+
+#include "snapshot/json.h"
+
+typedef uint64_t dp_features; /* a bit for each row of the table in features.c */
+
+enum dp_feature_word {
+    DP_CPUID_1_ECX,
+    DP_CPUID_1_EDX,
+    DP_CPUID_7_EBX,
+    DP_CPUID_7_ECX,
+    DP_CPUID_7_EDX,
+    DP_CPUID_7_1_EAX,
+    DP_ARM_HWCAP,
+    DP_ARM_HWCAP2,
+    DP_FEATURE_WORDS,
+};
+
+struct dp_feature_readings {
+    uint64_t words[DP_FEATURE_WORDS];
+    uint64_t enabled_state; /* XCR0, less what the kernel would not grant a process */
+};
+
+dp_features dp_features_decode(const struct dp_feature_readings *readings);
+dp_features dp_features_here(void);
+dp_features dp_features_of_cpuinfo(const char *cpuinfo);
+/* Adds `features` to a snapshot's `host.cpu`. */
+void dp_features_put(dp_features features, json_t *cpu);
+
+#endif

@@ -1,0 +1,139 @@
+#include "backends/host/host.h"
+
+#include "backends/host/cgroup.h"
+#include "backends/host/features.h"
+#include "backends/host/topology.h"
+#include "backends/sighting.h"
+#include "base/attribute.h"
+#include "base/system.h"
+
+#include <string.h>
+
+static void put_line(json_t *object, const char *key, const char *line)
+{
+    if (line)
+        dp_put_format(object, key, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+static const char *arm_core_name(const char *cpuinfo)
+{
+    static const struct {
+        int64_t part;
+        const char *name;
+    } cores[] = {
+        {0xd03, "Arm Cortex-A53"},  {0xd05, "Arm Cortex-A55"},   {0xd07, "Arm Cortex-A57"},
+        {0xd08, "Arm Cortex-A72"},  {0xd0b, "Arm Cortex-A76"},   {0xd0c, "Arm Neoverse N1"},
+        {0xd40, "Arm Neoverse V1"}, {0xd42, "Arm Cortex-A78AE"}, {0xd49, "Arm Neoverse N2"},
+        {0xd4f, "Arm Neoverse V2"}, {0xd85, "Arm Cortex-X925"},  {0xd87, "Arm Cortex-A725"},
+    };
+    if (dp_field_number(cpuinfo, "CPU implementer") != 0x41)
+        return NULL;
+    for (size_t i = 0; i < DP_COUNT(cores); i++)
+        if (cores[i].part == dp_field_number(cpuinfo, "CPU part"))
+            return cores[i].name;
+    return NULL;
+}
+
+static const char *cpu_name(const char *cpuinfo)
+{
+    static const char *const keys[] = {"model name", "Hardware", "Processor", "cpu\t"};
+    for (size_t i = 0; i < DP_COUNT(keys); i++)
+        if (dp_field(cpuinfo, keys[i]))
+            return dp_field(cpuinfo, keys[i]);
+    return arm_core_name(cpuinfo);
+}
+
+static const char *captured_arch(const char *cpuinfo)
+{
+    if (dp_field(cpuinfo, "vendor_id") && dp_field(cpuinfo, "flags"))
+        return "x86_64";
+    if (dp_field_number(cpuinfo, "CPU architecture") >= 8)
+        return "aarch64";
+    return strstr(cpuinfo, "POWER") ? "ppc64le" : NULL;
+}
+
+static void read_system(const char *root, const char *cpuinfo, json_t *host)
+{
+    struct dp_system system = dp_system();
+    dp_put_text(host, "name", *root ? NULL : system.name);
+    dp_put_text(host, "os", *root ? "linux" : system.os);
+    dp_put_text(host, "kernel", *root ? NULL : system.kernel);
+    dp_put_text(host, "arch", *root ? captured_arch(cpuinfo) : system.arch);
+}
+
+static int64_t kib_field(const char *meminfo, const char *key)
+{
+    int64_t kib = dp_field_number(meminfo, key);
+    return dp_known(kib) && kib <= DP_MAX_BYTES / DP_KIB ? kib * DP_KIB : DP_UNKNOWN;
+}
+
+/* ZFS gives its cache back under pressure, but the kernel does not count that as available. */
+static int64_t zfs_cache(const char *root)
+{
+    char buffer[16384];
+    const char *lines =
+        dp_attribute_text(root, "proc/spl/kstat/zfs/arcstats", buffer, sizeof buffer);
+    int64_t values[2] = {0, 0};
+    for (size_t i = 0; lines && i < 2; i++) {
+        const char *at = dp_field(lines, i ? "c_min" : "size");
+        if (!at)
+            return 0;
+        at += strcspn(at, " "); /* the column of types */
+        at += strspn(at, " ");
+        dp_scan_integer(&at, 10, &values[i]);
+    }
+    return dp_least(dp_most(values[0] - values[1], 0), DP_MAX_BYTES);
+}
+
+static void read_memory(const char *root, const struct dp_cgroup_limits *limits, json_t *memory)
+{
+    char buffer[4096];
+    const char *meminfo = dp_attribute_text(root, "proc/meminfo", buffer, sizeof buffer);
+    int64_t total = kib_field(meminfo, "MemTotal");
+    int64_t available = kib_field(meminfo, "MemAvailable");
+    if (!dp_known(available)) /* before Linux 3.14 */
+        available = kib_field(meminfo, "MemFree");
+    if (dp_known(available))
+        available = dp_least(available + zfs_cache(root), total);
+    dp_put_integer(memory, "total", total);
+    if (!dp_known(total) || limits->memory < total)
+        dp_put_integer(memory, "limit", limits->memory);
+    dp_put_integer(memory, "available", dp_least(available, limits->memory_available));
+}
+
+static void describe_cpu_device(const json_t *host, json_t *device)
+{
+    dp_put_text(device, "name", dp_get_text_or(host, "cpu.name", "CPU"));
+    dp_sighting_put_kind(device, DP_CPU);
+    dp_put_integer(device, "compute_units", dp_get_integer(host, "cpu.threads"));
+    json_t *memory = dp_object_in(device, "memory");
+    dp_put_integer(
+        memory, "total",
+        dp_least(dp_get_integer(host, "memory.total"), dp_get_integer(host, "memory.limit")));
+    dp_put_integer(memory, "free", dp_get_integer(host, "memory.available"));
+    dp_put_flag(memory, "unified", true);
+    dp_put_text(dp_sighting_add_route(device, DP_API_CPU), "spec", "cpu");
+}
+
+void dp_host_read(const char *root, json_t *host, json_t *cpu_device)
+{
+    /* The kernel writes cpuinfo as it is read, so only the first CPU's part is asked for. */
+    char buffer[4096];
+    const char *cpuinfo = dp_attribute_text(root, "proc/cpuinfo", buffer, sizeof buffer);
+    if (!cpuinfo)
+        cpuinfo = "";
+    struct dp_cgroup_limits limits;
+    dp_cgroup_read(root, &limits);
+
+    read_system(root, cpuinfo, host);
+    json_t *cpu = dp_object_in(host, "cpu");
+    put_line(cpu, "name", cpu_name(cpuinfo));
+    dp_topology_read(root, &limits, cpu);
+    dp_features_put(*root ? dp_features_of_cpuinfo(cpuinfo) : dp_features_here(), cpu);
+    read_memory(root, &limits, dp_object_in(host, "memory"));
+
+    describe_cpu_device(host, cpu_device);
+    const char *maker = dp_field(cpuinfo, "vendor_id");
+    if (maker && (dp_after(maker, "GenuineIntel") || dp_after(maker, "AuthenticAMD")))
+        dp_put_text(cpu_device, "vendor", maker[0] == 'G' ? "intel" : "amd");
+}

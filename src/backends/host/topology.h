@@ -1,0 +1,11 @@
+/* Cores, packages, caches and NUMA nodes, and which CPUs a job should use. */
+#ifndef DP_BACKENDS_HOST_TOPOLOGY_H
+#define DP_BACKENDS_HOST_TOPOLOGY_H
+
+#include "backends/host/cgroup.h"
+#include "snapshot/json.h"
+
+/* Adds its keys to a snapshot's `host.cpu`. */
+void dp_topology_read(const char *root, const struct dp_cgroup_limits *limits, json_t *cpu);
+
+#endif

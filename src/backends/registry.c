@@ -1,0 +1,26 @@
+#include "backends/backend.h"
+
+#include <string.h>
+
+extern const struct dp_backend dp_backend_cpu, dp_backend_nvml, dp_backend_cuda, dp_backend_opencl,
+    dp_backend_vulkan, dp_backend_drm;
+
+const struct dp_backend *const dp_backends[] = {
+    &dp_backend_cpu,    &dp_backend_cuda,   &dp_backend_nvml,
+    &dp_backend_opencl, &dp_backend_vulkan, &dp_backend_drm,
+};
+const size_t dp_backend_count = DP_COUNT(dp_backends);
+_Static_assert(DP_COUNT(dp_backends) <= DP_MAX_BACKENDS, "raise DP_MAX_BACKENDS");
+
+const struct dp_backend *dp_backend_find(const char *name)
+{
+    for (size_t i = 0; i < dp_backend_count; i++)
+        if (strcmp(dp_backends[i]->name, name) == 0)
+            return dp_backends[i];
+    return NULL;
+}
+
+const struct dp_backend *dp_backend_for(enum dp_api api)
+{
+    return dp_backend_find(dp_api_name(api));
+}

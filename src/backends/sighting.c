@@ -1,0 +1,104 @@
+#include "backends/sighting.h"
+
+#include "base/library.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+json_t *dp_sighting_add(json_t *report, const char *driver)
+{
+    json_t *sighting = dp_append(dp_array_in(report, "devices"), json_object());
+    dp_put_text(sighting, "source", driver);
+    return sighting;
+}
+
+json_t *dp_sighting_add_route(json_t *sighting, enum dp_api api)
+{
+    json_t *route = dp_append(dp_array_in(sighting, "apis"), json_object());
+    dp_put_text(route, "api", dp_api_name(api));
+    return route;
+}
+
+void dp_sighting_put_uuid(json_t *sighting, const unsigned char bytes[16])
+{
+    const char *prefix = dp_get_is(sighting, "vendor", "nvidia") ? "GPU-" : "";
+    dp_put_text(sighting, "uuid", dp_uuid_format(prefix, bytes).text);
+}
+
+void dp_sighting_put_luid(json_t *sighting, const unsigned char bytes[8])
+{
+    uint64_t luid;
+    memcpy(&luid, bytes, sizeof luid);
+    if (luid)
+        dp_put_format(sighting, "luid", "%016" PRIx64, luid);
+}
+
+void dp_sighting_put_kind(json_t *sighting, enum dp_kind kind)
+{
+    dp_put_text(sighting, "kind", dp_kind_name(kind));
+    if (kind == DP_DISCRETE || kind == DP_INTEGRATED)
+        dp_put_flag(dp_object_in(sighting, "memory"), "unified", kind == DP_INTEGRATED);
+}
+
+void dp_sighting_put_state(json_t *sighting, enum dp_state state, const char *reason)
+{
+    dp_put_text(sighting, "state", dp_state_name(state));
+    dp_put_text(sighting, "reason", reason);
+}
+
+static void note_library(void *files, const char *path)
+{
+    json_t *name = json_string(path); /* NULL unless it is UTF-8 */
+    if (name)
+        dp_append(files, name);
+}
+
+void dp_report_note_libraries(json_t *report)
+{
+    dp_library_each_loaded(note_library, dp_put(report, "files", json_array()));
+}
+
+/* 1 if both know the key and agree, -1 if they differ, else 0. */
+static int agreement(const char *a, const char *b)
+{
+    if (!a || !b || !*a || !*b)
+        return 0;
+    return strcmp(a, b) == 0 ? 1 : -1;
+}
+
+int dp_sighting_likeness(const json_t *sighting, const struct dp_target *target)
+{
+    const char *own_name = dp_get_text(target->route, "name");
+    const char *own_uuid = dp_get_text(target->route, "uuid");
+    int name = agreement(dp_get_text(sighting, "name"),
+                         own_name ? own_name : dp_get_text(target->device, "name"));
+    int uuid =
+        agreement(dp_uuid_digits(dp_get_text(sighting, "uuid")).text,
+                  dp_uuid_digits(own_uuid ? own_uuid : dp_get_text(target->device, "uuid")).text);
+    int pci = agreement(dp_get_text(sighting, "pci"), dp_get_text(target->device, "pci"));
+    int spec = agreement(dp_get_text(sighting, "apis.0.spec"), dp_get_text(target->route, "spec"));
+    if (uuid < 0 || (!uuid && pci < 0) || (!uuid && !pci && name < 0))
+        return 0;
+    /* The index only tells apart those that share an identity: twins, or two drivers' views. */
+    return 1 + 4 * (pci > 0) + 2 * (name > 0) + (spec > 0);
+}
+
+json_t *dp_find_route(const json_t *device, enum dp_api api)
+{
+    size_t index;
+    json_t *route;
+    json_array_foreach (dp_get(device, "apis"), index, route)
+        if (dp_get_is(route, "api", dp_api_name(api)))
+            return route;
+    return NULL;
+}
+
+bool dp_has_open_route(const json_t *device)
+{
+    size_t index;
+    const json_t *route;
+    json_array_foreach (dp_get(device, "apis"), index, route)
+        if (dp_get(route, "spec"))
+            return true;
+    return false;
+}

@@ -1,0 +1,27 @@
+/* Writing sightings, and reading the devices that they merge into. */
+#ifndef DP_BACKENDS_SIGHTING_H
+#define DP_BACKENDS_SIGHTING_H
+
+#include "backends/backend.h"
+
+/* Adds a sighting to a report. Two from one `driver`, any text, are never merged. */
+json_t *dp_sighting_add(json_t *report, const char *driver);
+/* Adds its entry in `apis`; the caller adds `spec` if that way is open. */
+json_t *dp_sighting_add_route(json_t *sighting, enum dp_api api);
+/* NVIDIA's UUIDs get the prefix that its tools print. Call it after setting `vendor`. */
+void dp_sighting_put_uuid(json_t *sighting, const unsigned char bytes[16]);
+void dp_sighting_put_luid(json_t *sighting, const unsigned char bytes[8]);
+void dp_sighting_put_kind(json_t *sighting, enum dp_kind kind);
+void dp_sighting_put_state(json_t *sighting, enum dp_state state, const char *reason);
+
+/* Records the libraries now loaded, whose change makes the report stale. */
+void dp_report_note_libraries(json_t *report);
+
+/* How well a sighting made just now matches a target: 0 if it is another device. The target is the
+ * sighting with the highest likeness. */
+int dp_sighting_likeness(const json_t *sighting, const struct dp_target *target);
+
+json_t *dp_find_route(const json_t *device, enum dp_api api);
+bool dp_has_open_route(const json_t *device);
+
+#endif

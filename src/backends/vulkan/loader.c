@@ -1,0 +1,161 @@
+#include "backends/vulkan/loader.h"
+
+#include "backends/sighting.h"
+#include "base/library.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+devpick_status dp_vulkan_check(const char *call, VkResult result)
+{
+    return result >= VK_SUCCESS ? DEVPICK_OK
+                                : dp_fail(DEVPICK_ERROR_FAILED, "%s returned %d", call, result);
+}
+
+/* A plain instance, as most programs make, so that the indices are those that they see. */
+static devpick_status create_instance(struct dp_vulkan *vk)
+{
+    VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                     .pApplicationName = "devpick",
+                                     .apiVersion = VK_API_VERSION_1_3};
+    VkInstanceCreateInfo request = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                    .pApplicationInfo = &application};
+    VkResult result = vk->vkCreateInstance(&request, NULL, &vk->instance);
+    if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
+        return dp_fail(DEVPICK_ERROR_NO_MATCH, "no Vulkan driver is installed");
+    return dp_vulkan_check("vkCreateInstance", result);
+}
+
+devpick_status dp_vulkan_start(struct dp_vulkan *vk)
+{
+#define SYMBOL(name) {#name, offsetof(struct dp_vulkan, name), DP_REQUIRED},
+    static const struct dp_symbol symbols[] = {DP_VULKAN_FUNCTIONS(SYMBOL)};
+    *vk = (struct dp_vulkan){0};
+    devpick_status status = dp_library_load("libvulkan.so.1", symbols, DP_COUNT(symbols), vk);
+    if (status == DEVPICK_OK)
+        status = create_instance(vk);
+    if (status != DEVPICK_OK)
+        return status;
+    vk->device_count = DP_VULKAN_MAX_DEVICES;
+    VkResult result = vk->vkEnumeratePhysicalDevices(vk->instance, &vk->device_count, vk->devices);
+    /* The loader's answer when drivers are installed and none of them finds a device. */
+    if (result == VK_ERROR_INITIALIZATION_FAILED)
+        vk->device_count = 0;
+    else if ((status = dp_vulkan_check("vkEnumeratePhysicalDevices", result)) != DEVPICK_OK)
+        dp_vulkan_stop(vk);
+    return status;
+}
+
+void dp_vulkan_stop(struct dp_vulkan *vk)
+{
+    vk->vkDestroyInstance(vk->instance, NULL);
+}
+
+static void read_extensions(const struct dp_vulkan *vk, struct dp_vulkan_facts *facts)
+{
+    uint32_t count = 0;
+    if (vk->vkEnumerateDeviceExtensionProperties(facts->device, NULL, &count, NULL) < VK_SUCCESS)
+        return;
+    facts->extensions = calloc(count + 1, sizeof *facts->extensions);
+    if (!facts->extensions)
+        dp_note_out_of_memory();
+    else if (vk->vkEnumerateDeviceExtensionProperties(facts->device, NULL, &count,
+                                                      facts->extensions) >= VK_SUCCESS)
+        facts->extension_count = count;
+}
+
+static int64_t find_compute_family(const struct dp_vulkan *vk, VkPhysicalDevice device)
+{
+    VkQueueFamilyProperties families[32];
+    uint32_t count = DP_COUNT(families);
+    vk->vkGetPhysicalDeviceQueueFamilyProperties(device, &count, families);
+    for (uint32_t i = 0; i < count; i++)
+        if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT)
+            return i;
+    return DP_UNKNOWN;
+}
+
+void dp_vulkan_read_facts(const struct dp_vulkan *vk, uint32_t index, struct dp_vulkan_facts *facts)
+{
+    *facts = (struct dp_vulkan_facts){
+        .device = vk->devices[index],
+        .ids = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES,
+                .pNext = &facts->subgroup},
+        .subgroup = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES},
+        .driver = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES},
+        .pci = DP_UNKNOWN,
+        .compute_family = find_compute_family(vk, vk->devices[index]),
+    };
+    vk->vkGetPhysicalDeviceProperties(facts->device, &facts->properties);
+    read_extensions(vk, facts);
+    if (facts->properties.apiVersion < VK_API_VERSION_1_1)
+        return;
+    VkPhysicalDeviceProperties2 chain = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                         .pNext = &facts->ids};
+    VkPhysicalDevicePCIBusInfoPropertiesEXT bus = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT};
+    if (facts->properties.apiVersion >= VK_API_VERSION_1_2 ||
+        dp_vulkan_has(facts, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME))
+        facts->subgroup.pNext = &facts->driver;
+    bool has_bus = dp_vulkan_has(facts, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
+    if (has_bus) {
+        bus.pNext = chain.pNext;
+        chain.pNext = &bus;
+    }
+    vk->vkGetPhysicalDeviceProperties2(facts->device, &chain);
+    if (has_bus)
+        facts->pci = dp_pci_address(bus.pciDomain, bus.pciBus, bus.pciDevice, bus.pciFunction);
+}
+
+void dp_vulkan_free_facts(struct dp_vulkan_facts *facts)
+{
+    free(facts->extensions);
+}
+
+bool dp_vulkan_has(const struct dp_vulkan_facts *facts, const char *extension)
+{
+    for (uint32_t i = 0; i < facts->extension_count; i++)
+        if (strcmp(facts->extensions[i].extensionName, extension) == 0)
+            return true;
+    return false;
+}
+
+json_t *dp_vulkan_identify(const struct dp_vulkan_facts *facts, uint32_t index, json_t *sighting)
+{
+    dp_put_format(sighting, "name", "%.*s", (int)VK_MAX_PHYSICAL_DEVICE_NAME_SIZE,
+                  facts->properties.deviceName);
+    dp_put_text(sighting, "vendor", dp_vendor_name(facts->properties.vendorID));
+    dp_sighting_put_uuid(sighting, facts->ids.deviceUUID);
+    if (facts->ids.deviceLUIDValid)
+        dp_sighting_put_luid(sighting, facts->ids.deviceLUID);
+    dp_put_text(sighting, "pci", dp_pci_text(facts->pci).text);
+    json_t *route = dp_sighting_add_route(sighting, DP_API_VULKAN);
+    if (dp_known(facts->compute_family))
+        dp_put_format(route, "spec", "vulkan:%u", index);
+    else
+        dp_put_text(route, "reason", "it has no Vulkan compute queue");
+    return route;
+}
+
+devpick_status dp_vulkan_find(const struct dp_vulkan *vk, const struct dp_target *target,
+                              struct dp_vulkan_facts *facts)
+{
+    int best = 0;
+    for (uint32_t index = 0; index < vk->device_count; index++) {
+        struct dp_vulkan_facts candidate;
+        dp_vulkan_read_facts(vk, index, &candidate);
+        json_t *sighting = json_object();
+        dp_vulkan_identify(&candidate, index, sighting);
+        int likeness = dp_sighting_likeness(sighting, target);
+        json_decref(sighting);
+        if (likeness <= best) {
+            dp_vulkan_free_facts(&candidate);
+            continue;
+        }
+        if (best)
+            dp_vulkan_free_facts(facts);
+        best = likeness;
+        *facts = candidate;
+    }
+    return best ? DEVPICK_OK : dp_fail(DEVPICK_ERROR_FAILED, "Vulkan no longer shows the device");
+}

@@ -1,0 +1,11 @@
+/* How much memory a job may use. */
+#ifndef DP_DECIDE_BUDGET_H
+#define DP_DECIDE_BUDGET_H
+
+#include "snapshot/snapshot.h"
+
+/* Sets every usable device's budget, in the view and in the document. With `headroom` known,
+ * exactly those bytes are left free instead of the usual margins. */
+void dp_budgets_apply(struct dp_snapshot *snapshot, int64_t headroom);
+
+#endif

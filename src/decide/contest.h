@@ -1,0 +1,63 @@
+/* Which devices a request admits, and their order. */
+#ifndef DP_DECIDE_CONTEST_H
+#define DP_DECIDE_CONTEST_H
+
+#include "decide/request.h"
+
+enum dp_verdict {
+    DP_ELIGIBLE,
+    DP_NOT_NAMED,  /* by the spec */
+    DP_UNUSABLE,   /* named, but no allowed route to it is open */
+    DP_GPU_EXISTS, /* the CPU, under "auto" */
+    DP_TOO_OLD,
+    DP_TOO_FULL,
+};
+
+/* What is compared before any figure, weightiest first. Less is better. */
+enum dp_standing {
+    DP_STANDING_TERM, /* the place in the spec's list */
+    DP_STANDING_ROLE, /* GPU, accelerator, CPU */
+    DP_STANDING_CROWDED,
+    DP_STANDING_KIND,
+    DP_STANDING_API,
+    DP_STANDING_VENDOR,
+    DP_STANDING_UNKNOWN, /* the figure is */
+    DP_STANDINGS,
+};
+
+struct dp_entrant {
+    const struct devpick_device *device;
+    const struct dp_route *route; /* NULL unless the spec names it and it is usable */
+    enum dp_verdict verdict;
+    bool taken;
+    uint64_t standing; /* a byte for each enum dp_standing, the first highest */
+    struct dp_speed speed;
+    double figure; /* more is better */
+    double second_figure;
+};
+
+struct dp_contest {
+    const struct dp_snapshot *snapshot;
+    const struct dp_request *request;
+    dp_api_set apis;
+    bool cpu_is_faster; /* than every GPU, even an idle one */
+    size_t eligible;
+    struct dp_entrant *entrants; /* the caller's, one for each device */
+};
+
+/* Judges every device afresh, under the contest's `apis`. */
+void dp_contest_judge(struct dp_contest *contest);
+/* The best eligible entrant that is not taken, or NULL. */
+struct dp_entrant *dp_contest_best(const struct dp_contest *contest);
+
+unsigned dp_standing(const struct dp_entrant *entrant, enum dp_standing part);
+/* The first term that names the device by this route, or the spec's length. */
+size_t dp_contest_term(const struct dp_contest *contest, const struct devpick_device *device,
+                       const struct dp_route *route);
+/* What --min-free compares: free memory, or the host budget where memory is unified. */
+int64_t dp_free_for_job(const struct devpick_device *device);
+
+/* Under "speed", figures of at least this share of the best count as equal. */
+#define DP_CLOSE_ENOUGH 0.9
+
+#endif

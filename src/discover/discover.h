@@ -1,0 +1,18 @@
+/* Takes the snapshot of this machine, or of a captured tree. */
+#ifndef DP_DISCOVER_DISCOVER_H
+#define DP_DISCOVER_DISCOVER_H
+
+#include "discover/runner.h"
+
+struct dp_discovery {
+    const char *root; /* "" for this machine */
+    dp_api_set apis;
+    bool fresh;
+    bool wake;
+    struct dp_runner runner;
+};
+
+/* dp_snapshot_close() is due even after a failure. */
+devpick_status dp_discover(const struct dp_discovery *discovery, struct dp_snapshot *snapshot);
+
+#endif

@@ -1,0 +1,127 @@
+#include "discover/runner.h"
+
+#include "base/clock.h"
+#include "base/library.h"
+#include "base/process.h"
+#include "base/system.h"
+#include "probe/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PROBE_NAME "devpick-probe"
+
+/* The probe keeps the deadline; this much later it has itself failed. */
+static const double GRACE_SECONDS = 2;
+
+static devpick_status find_probe(struct dp_path *probe)
+{
+    const struct dp_path folders[] = {dp_library_folder(), dp_program_folder(),
+                                      dp_path("%s", DP_PROBE_FOLDER)};
+    for (size_t i = 0; i < DP_COUNT(folders); i++) {
+        *probe = dp_path("%s/" PROBE_NAME, folders[i].text);
+        if (*folders[i].text && dp_file_is_program(probe->text))
+            return DEVPICK_OK;
+    }
+    return dp_fail(DEVPICK_ERROR_FAILED,
+                   PROBE_NAME " is not beside the library or the program, nor in %s: install it, "
+                              "set DEVPICK_PROBE to its path, or ask for in-process probing",
+                   DP_PROBE_FOLDER);
+}
+
+static devpick_status start_probe(const char *command, struct dp_child *probe)
+{
+    if (!command)
+        command = dp_variable("DEVPICK_PROBE");
+    struct dp_path words = dp_path("%s", command ? command : "");
+    devpick_status status = command ? DEVPICK_OK : find_probe(&words);
+    if (status != DEVPICK_OK)
+        return status;
+    char *argv[32] = {words.text};
+    if (!dp_file_is_program(words.text)) {
+        size_t count = 0;
+        char *cursor = words.text;
+        for (char *word; count + 1 < DP_COUNT(argv) && (word = dp_split(&cursor, ' '));)
+            if (*word)
+                argv[count++] = word;
+    }
+    if (dp_child_spawn(argv, probe) != DEVPICK_OK)
+        return dp_fail(DEVPICK_ERROR_FAILED, "cannot run " PROBE_NAME ": %s", dp_error_message());
+    return DEVPICK_OK;
+}
+
+struct exchange {
+    struct dp_child probe;
+    json_t *replies; /* null where one is awaited */
+    size_t awaited;
+    bool greeted;
+};
+
+static devpick_status take_message(struct exchange *exchange, json_t *message)
+{
+    if (!exchange->greeted) {
+        exchange->greeted = true;
+        if (dp_get_integer(message, "protocol") == DP_PROTOCOL)
+            return DEVPICK_OK;
+        return dp_fail(DEVPICK_ERROR_FAILED,
+                       PROBE_NAME " speaks protocol %lld, not %d: install both from one release",
+                       (long long)dp_get_integer(message, "protocol"), DP_PROTOCOL);
+    }
+    size_t job = (size_t)dp_get_integer(message, "job");
+    if (dp_get_text(message, "status") && json_is_null(json_array_get(exchange->replies, job))) {
+        json_object_del(message, "job");
+        json_array_set(exchange->replies, job, message);
+        exchange->awaited--;
+    }
+    return DEVPICK_OK;
+}
+
+static devpick_status collect(struct exchange *exchange, double deadline)
+{
+    devpick_status status = DEVPICK_OK;
+    for (bool late = false; status == DEVPICK_OK && exchange->awaited && !late;) {
+        /* Replies that arrived while this process was stopped still count. */
+        size_t received = exchange->probe.received.length;
+        late = dp_now() >= deadline;
+        if (!dp_children_wait(&exchange->probe, 1, -1, deadline))
+            break;
+        late = exchange->probe.channel < 0 || (late && exchange->probe.received.length == received);
+        for (const char *line; status == DEVPICK_OK && (line = dp_child_line(&exchange->probe));) {
+            json_t *message = json_loads(line, 0, NULL);
+            status = take_message(exchange, message);
+            json_decref(message);
+        }
+    }
+    return status;
+}
+
+static devpick_status run_in_probe(const struct dp_runner *runner, const json_t *jobs,
+                                   json_t *replies)
+{
+    struct exchange exchange = {.replies = replies, .awaited = json_array_size(jobs)};
+    devpick_status status = start_probe(runner->command, &exchange.probe);
+    if (status != DEVPICK_OK)
+        return status;
+    dp_message_send(exchange.probe.channel, json_pack("{si sf sO}", "protocol", DP_PROTOCOL,
+                                                      "timeout", runner->timeout, "jobs", jobs));
+    status = collect(&exchange, dp_now() + runner->timeout + GRACE_SECONDS);
+    bool hung = exchange.awaited && exchange.probe.channel >= 0;
+    struct dp_text ending = {0};
+    dp_child_finish(&exchange.probe, hung ? 0 : dp_now() + GRACE_SECONDS, &ending);
+    if (status == DEVPICK_OK && exchange.awaited)
+        status = dp_fail(DEVPICK_ERROR_FAILED, PROBE_NAME " %s before it had replied",
+                         hung ? "ran out of time" : dp_text_get(&ending));
+    free(ending.data);
+    return status;
+}
+
+devpick_status dp_runner_run(const struct dp_runner *runner, const json_t *jobs, json_t **replies)
+{
+    *replies = json_array();
+    devpick_status status = dp_settle(DEVPICK_OK);
+    for (size_t i = 0; status == DEVPICK_OK && i < json_array_size(jobs); i++)
+        dp_append(*replies, runner->in_process ? dp_job_run(json_array_get(jobs, i)) : json_null());
+    if (status == DEVPICK_OK && !runner->in_process && json_array_size(jobs))
+        status = run_in_probe(runner, jobs, *replies);
+    return dp_settle(status);
+}

@@ -1,0 +1,116 @@
+/* devpick-probe. This process never loads a driver, so it can always report on those that do. */
+#include "base/clock.h"
+#include "base/process.h"
+#include "probe/job.h"
+#include "probe/protocol.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* How long a worker that has replied may take to let go of its device. */
+static const double EXIT_SECONDS = 1;
+
+struct work {
+    const json_t *jobs;
+    size_t index;
+};
+
+static void send_reply(size_t index, json_t *reply)
+{
+    dp_put_integer(reply, "job", (int64_t)index);
+    dp_message_send(DP_CHANNEL, reply);
+}
+
+static void do_work(void *context)
+{
+    const struct work *work = context;
+    send_reply(work->index, dp_job_run(json_array_get(work->jobs, work->index)));
+}
+
+/* Passes on what a worker has sent. True once its job has a reply. */
+static bool attend(struct dp_child *worker, size_t index)
+{
+    for (const char *line; (line = dp_child_line(worker));) {
+        dp_channel_send(DP_CHANNEL, line);
+        if (dp_after(line, "{\"status\""))
+            return true;
+    }
+    if (worker->channel >= 0)
+        return false;
+    struct dp_text ending = {0};
+    dp_text_add(&ending, "the driver ");
+    dp_child_finish(worker, dp_now() + EXIT_SECONDS, &ending);
+    send_reply(index, dp_reply_new("failed", ending.data));
+    free(ending.data);
+    return true;
+}
+
+static void give_up(struct dp_child *worker, size_t index, double timeout)
+{
+    char detail[64];
+    snprintf(detail, sizeof detail, "the driver did not answer within %g s", timeout);
+    send_reply(index, dp_reply_new("timeout", detail));
+    dp_child_finish(worker, 0, NULL);
+}
+
+static void supervise(const json_t *jobs, double timeout, struct dp_child *workers, bool *replied)
+{
+    size_t count = json_array_size(jobs);
+    size_t waiting = count;
+    for (size_t i = 0; i < count; i++) {
+        workers[i].channel = -1;
+        if (dp_child_fork(do_work, &(struct work){jobs, i}, &workers[i]) != DEVPICK_OK) {
+            send_reply(i, dp_reply_new("failed", dp_error_message()));
+            replied[i] = true;
+            waiting--;
+        }
+    }
+    double deadline = dp_now() + timeout;
+    for (bool last_look = false; waiting && !last_look;) {
+        /* One more look after the deadline, in case this process was stopped meanwhile. */
+        last_look = dp_now() >= deadline;
+        if (!dp_children_wait(workers, count, DP_CHANNEL, deadline))
+            break;
+        for (size_t i = 0; i < count; i++)
+            if (!replied[i] && (replied[i] = attend(&workers[i], i)))
+                waiting--;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!replied[i])
+            give_up(&workers[i], i, timeout);
+    deadline = dp_now() + EXIT_SECONDS;
+    for (size_t i = 0; i < count; i++)
+        dp_child_finish(&workers[i], deadline, NULL);
+}
+
+static json_t *read_request(void)
+{
+    struct dp_child caller = {.channel = DP_CHANNEL};
+    const char *line;
+    while (!(line = dp_child_line(&caller)) && caller.channel >= 0)
+        dp_children_wait(&caller, 1, -1, dp_now() + 60);
+    json_t *request = line ? json_loads(line, 0, NULL) : NULL;
+    free(caller.received.data);
+    return request;
+}
+
+int main(void)
+{
+    if (!dp_channel_exists(DP_CHANNEL)) {
+        fprintf(stderr, "devpick-probe %s (protocol %d) is started by devpick, not by hand\n",
+                DEVPICK_VERSION, DP_PROTOCOL);
+        return 2;
+    }
+    dp_message_send(DP_CHANNEL, json_pack("{si}", "protocol", DP_PROTOCOL));
+    json_t *request = read_request();
+    const json_t *jobs = dp_get(request, "jobs");
+    struct dp_child *workers = calloc(json_array_size(jobs) + 1, sizeof *workers);
+    bool *replied = calloc(json_array_size(jobs) + 1, sizeof *replied);
+    bool ready = workers && replied && dp_get_integer(request, "protocol") == DP_PROTOCOL;
+    if (ready)
+        supervise(jobs, dp_get_real(request, "timeout"), workers, replied);
+    free(replied);
+    free(workers);
+    json_decref(request);
+    return ready ? 0 : 1;
+}

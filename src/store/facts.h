@@ -1,0 +1,15 @@
+/* The cache of what drivers said. Losing it, or being unable to write it, costs only time. */
+#ifndef DP_STORE_FACTS_H
+#define DP_STORE_FACTS_H
+
+#include "snapshot/json.h"
+
+/* NULL unless an intact entry exists, and none of the files that it rests on has changed. */
+json_t *dp_facts_load(const char *name, uint64_t key);
+/* `files` is an array of paths, or NULL. */
+void dp_facts_save(const char *name, uint64_t key, const json_t *entry, const json_t *files);
+void dp_facts_forget(const char *name, uint64_t key);
+/* The right to probe for `key`, as dp_lock_take() gives it. */
+int dp_facts_lock(uint64_t key, double deadline);
+
+#endif
