@@ -1,0 +1,57 @@
+BUILD ?= build
+VENV := .venv
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+NVIDIA_HEADERS = $(abspath $(wildcard $(VENV)/lib/python*/site-packages/nvidia/cu13/include))
+PYTEST = DEVPICK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B -m pytest
+
+.PHONY: all run test test-system test-sanitize lint format bench clean build-tests tools
+MAKEFLAGS += --no-print-directory
+
+define build
+	@cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(1) >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS) $(2)
+endef
+
+all:
+	@scripts/install-packages build
+	$(call build,,--target devpick devpick_shared)
+
+run: all
+	@scripts/install-packages drivers
+	$(BUILD)/devpick measure cpu
+	@echo
+	$(BUILD)/devpick
+
+tools:
+	@scripts/install-packages build drivers test
+	@scripts/install-python-tools $(VENV)
+
+build-tests: tools
+	$(call build,-DDEVPICK_NVIDIA_INCLUDE_DIR=$(NVIDIA_HEADERS))
+
+test: build-tests
+	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
+	$(PYTEST) -n $(JOBS) --basetemp=$(BUILD)/pytest tests/cli
+
+test-system: build-tests
+	@scripts/install-packages system
+	$(PYTEST) tests/system
+
+test-sanitize:
+	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DDEVPICK_SANITIZE=address,undefined"
+
+lint: build-tests
+	@scripts/install-packages lint
+	scripts/lint $(BUILD)
+
+format: tools
+	@scripts/install-packages lint
+	scripts/lint --fix
+
+bench: build-tests
+	@scripts/install-packages bench
+	DEVPICK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B bench/run.py $(ONLY)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize

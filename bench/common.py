@@ -1,0 +1,60 @@
+"""What the benchmarks share: a scratch environment, timing, and the table of results."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+REPO = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("DEVPICK_BUILD", REPO / "build"))
+DEVPICK = str(BUILD / "devpick")
+
+
+@dataclass
+class Result:
+    what: str
+    ours: str
+    peer: str
+    target: str
+    met: bool | None  # None where there is no target
+
+
+class Bench:
+    """Runs commands with devpick's folders in a scratch folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        (folder / "locks").mkdir()
+        self.env = os.environ | {
+            "DEVPICK_CACHE_DIR": str(folder / "cache"),
+            "DEVPICK_STATE_DIR": str(folder / "state"),
+            "DEVPICK_LOCK_DIR": str(folder / "locks"),
+        }
+
+    def output(self, *command: str) -> str:
+        return subprocess.run(
+            command, env=self.env, check=True, capture_output=True, text=True
+        ).stdout
+
+    def json(self, *command: str) -> Any:
+        return json.loads(self.output(*command))
+
+    def seconds(self, *commands: list[str], runs: int = 30) -> list[float]:
+        """The median time of each command, by hyperfine, in turns so that drift hits all alike."""
+        report = self.folder / "hyperfine.json"
+        times: list[list[float]] = [[] for _ in commands]
+        for _ in range(3):
+            options = ["-N", "--warmup=2", f"--runs={max(runs // 3, 1)}", f"--export-json={report}"]
+            self.output("hyperfine", *options, *map(shlex.join, commands))
+            for own, result in zip(times, json.loads(report.read_text())["results"]):
+                own += result["times"]
+        return [sorted(own)[len(own) // 2] for own in times]
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms"

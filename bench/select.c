@@ -1,0 +1,26 @@
+/* Prints the microseconds that one selection takes: select SNAPSHOT COUNT. */
+#include "timing.h"
+
+#include <devpick.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int main(int argc, char **argv)
+{
+    enum { ROUNDS = 2000 };
+    devpick_snapshot *snapshot;
+    if (argc != 3 ||
+        devpick_snapshot_take(&(devpick_snapshot_options){.machine = argv[1]}, &snapshot))
+        return 1;
+    devpick_select_options options = {.count = strtoul(argv[2], NULL, 10)};
+    double start = seconds_now();
+    for (int round = 0; round < ROUNDS; round++) {
+        devpick_selection *selection;
+        if (devpick_select(snapshot, &options, &selection) != DEVPICK_OK)
+            return 1;
+        devpick_selection_free(selection);
+    }
+    printf("%f\n", (seconds_now() - start) / ROUNDS * 1e6);
+    devpick_snapshot_free(snapshot);
+    return 0;
+}

@@ -1,0 +1,141 @@
+#include "output.h"
+#include "verb.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { OPERAND = 1, FIRST_FLAG = 256 };
+
+static void list_options(const struct verb *verb, struct arguments *arguments,
+                         struct option *options)
+{
+    static const struct flag help = {.name = "help", .alias = "h"};
+    arguments->flags[arguments->flag_count++] = &help;
+    for (const struct flag *const *list = verb->flags; *list; list++)
+        for (const struct flag *flag = *list; flag->name && arguments->flag_count < MAX_OPTIONS;
+             flag++)
+            arguments->flags[arguments->flag_count++] = flag;
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const struct flag *flag = arguments->flags[i];
+        int kind = flag->value ? required_argument : no_argument;
+        *options++ = (struct option){flag->name, kind, NULL, FIRST_FLAG + (int)i};
+        if (flag->alias)
+            *options++ = (struct option){flag->alias, kind, NULL, FIRST_FLAG + (int)i};
+    }
+}
+
+static bool refuse_option(const struct verb *verb, int code, const char *word)
+{
+    if (code == ':')
+        complain("%s needs a value", word);
+    else if (optopt >= FIRST_FLAG)
+        complain("%s takes no value", word);
+    else
+        complain("unknown option '%s': see 'devpick %s%s--help'", word, verb->name,
+                 *verb->name ? " " : "");
+    return false;
+}
+
+bool parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *arguments)
+{
+    /* Operands are gathered at the front of argv, over words that have been read. */
+    *arguments = (struct arguments){.operands = argv};
+    struct option options[2 * MAX_OPTIONS + 1] = {{0}};
+    list_options(verb, arguments, options);
+    for (int code; (code = getopt_long_only(argc, argv, "-:", options, NULL)) != -1;) {
+        if (code == OPERAND)
+            argv[arguments->operand_count++] = optarg;
+        else if (code >= FIRST_FLAG)
+            arguments->values[code - FIRST_FLAG] = optarg ? optarg : "";
+        else
+            return refuse_option(verb, code, argv[optind - 1]);
+    }
+    if (verb->takes_command && optind < argc)
+        arguments->command = argv + optind;
+    while (!verb->takes_command && optind < argc)
+        argv[arguments->operand_count++] = argv[optind++];
+    if (arguments->operand_count <= verb->most_operands)
+        return true;
+    complain("unexpected argument '%s'%s", argv[verb->most_operands],
+             verb->takes_command ? ": put -- before the command" : "");
+    return false;
+}
+
+const char *given(const struct arguments *arguments, const char *name)
+{
+    for (size_t i = 0; i < arguments->flag_count; i++)
+        if (strcmp(arguments->flags[i]->name, name) == 0)
+            return arguments->values[i];
+    return NULL;
+}
+
+const char *operand(const struct arguments *arguments)
+{
+    return arguments->operand_count ? arguments->operands[0] : NULL;
+}
+
+static bool accept(const char *name, devpick_status status)
+{
+    if (status != DEVPICK_OK)
+        complain("--%s: %s", name, devpick_error());
+    return status == DEVPICK_OK;
+}
+
+bool given_size(const struct arguments *arguments, const char *name, uint64_t *bytes)
+{
+    const char *text = given(arguments, name);
+    return !text || accept(name, devpick_parse_size(text, bytes));
+}
+
+bool given_time(const struct arguments *arguments, const char *name, double *seconds)
+{
+    const char *text = given(arguments, name);
+    return !text || accept(name, devpick_parse_time(text, seconds));
+}
+
+static const char *skip_spaces(const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+bool given_count(const struct arguments *arguments, const char *name, size_t *count)
+{
+    const char *text = given(arguments, name);
+    if (!text)
+        return true;
+    char *end;
+    errno = 0;
+    long number = strtol(text, &end, 10);
+    if (errno || number < 1 || *skip_spaces(end)) {
+        complain("--%s: '%s' is not a whole number of 1 or more", name, text);
+        return false;
+    }
+    *count = (size_t)number;
+    return true;
+}
+
+bool given_choice(const struct arguments *arguments, const char *name, const char *const *choices,
+                  size_t *choice)
+{
+    const char *text = given(arguments, name);
+    if (!text)
+        return true;
+    const char *word = skip_spaces(text);
+    char list[256] = "";
+    for (size_t i = 0; choices[i]; i++) {
+        size_t length = strlen(choices[i]);
+        if (strncasecmp(word, choices[i], length) == 0 && !*skip_spaces(word + length)) {
+            *choice = i;
+            return true;
+        }
+        APPEND(list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+    }
+    complain("--%s: '%s' is not one of %s", name, text, list);
+    return false;
+}

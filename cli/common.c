@@ -1,0 +1,81 @@
+#include "common.h"
+
+#include "output.h"
+
+const struct flag json_flags[] = {
+    {.name = "json", .help = "print JSON"},
+    {0},
+};
+
+const struct flag source_flags[] = {
+    {.name = "machine",
+     .value = "FILE",
+     .help = "read a saved snapshot instead; - is standard input"},
+    {.name = "root", .value = "DIR", .help = "read a captured /sys and /proc tree instead"},
+    {.name = "api",
+     .value = "LIST",
+     .help = "use only these APIs, such as cuda,metal, and the CPU"},
+    {.name = "fresh", .help = "ask the drivers even if their facts are cached"},
+    {.name = "headroom", .value = "SIZE", .help = "make budgets leave exactly SIZE free"},
+    {0},
+};
+
+const struct flag choosing_flags[] = {
+    {.name = "by",
+     .value = "STRATEGY",
+     .help = "speed (default), capability, memory, free, score or first"},
+    {.name = "for",
+     .value = "WORKLOAD",
+     .help = "general (default), fp64, fp32, matrix or bandwidth"},
+    {.name = "min-free", .value = "SIZE", .help = "only devices with this much free memory"},
+    {.name = "min-capability",
+     .value = "X.Y",
+     .help = "only devices with this CUDA compute capability"},
+    {.name = "count", .value = "N", .help = "choose N devices, the most closely linked first"},
+    {.name = "measure", .help = "first measure the devices that have no stored figures"},
+    {0},
+};
+
+int read_source_options(const struct arguments *arguments, devpick_snapshot_options *options)
+{
+    options->machine = given(arguments, "machine");
+    options->root = given(arguments, "root");
+    options->fresh = given(arguments, "fresh") != NULL;
+    options->has_headroom = given(arguments, "headroom") != NULL;
+    if (given(arguments, "api"))
+        options->apis = given(arguments, "api");
+    return given_size(arguments, "headroom", &options->headroom) ? 0 : EXIT_USAGE;
+}
+
+int read_select_options(const struct arguments *arguments, devpick_select_options *options)
+{
+    options->spec = operand(arguments);
+    options->by = given(arguments, "by");
+    options->workload = given(arguments, "for");
+    options->min_capability = given(arguments, "min-capability");
+    if (!given_size(arguments, "min-free", &options->min_free) ||
+        !given_count(arguments, "count", &options->count))
+        return EXIT_USAGE;
+    devpick_status status = devpick_select_check(options);
+    return status == DEVPICK_OK ? 0 : fail(status);
+}
+
+int take_snapshot(const struct arguments *arguments, bool wake, devpick_snapshot **snapshot)
+{
+    devpick_snapshot_options options = {.wake = wake};
+    *snapshot = NULL;
+    if (read_source_options(arguments, &options) != 0)
+        return EXIT_USAGE;
+    devpick_status status = devpick_snapshot_take(&options, snapshot);
+    return status == DEVPICK_OK ? 0 : fail(status);
+}
+
+int measure_missing(const struct arguments *arguments, devpick_snapshot *snapshot)
+{
+    if (!given(arguments, "measure"))
+        return 0;
+    devpick_status status =
+        devpick_measure(snapshot, &(devpick_measure_options){.only_missing = true});
+    int exit_status = status == DEVPICK_OK ? 0 : fail(status);
+    return status == DEVPICK_ERROR_FAILED ? 0 : exit_status;
+}

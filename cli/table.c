@@ -1,0 +1,139 @@
+#include "table.h"
+
+#include "verb.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { GAP = 2, LEAST_WRAP = 12 };
+
+struct table_entry {
+    char *text;
+    enum colour colour;
+    bool is_note;
+};
+
+static void add_entry(struct table *table, enum colour colour, bool is_note, const char *text)
+{
+    size_t count = table->entry_count;
+    if ((count & (count - 1)) == 0)
+        table->entries = realloc(table->entries, (2 * count + 1) * sizeof *table->entries);
+    char *copy = strdup(text);
+    if (!table->entries || !copy) {
+        complain("out of memory");
+        exit(EXIT_FAILED);
+    }
+    table->entries[table->entry_count++] =
+        (struct table_entry){devpick_sanitize(copy), colour, is_note};
+}
+
+void table_cell(struct table *table, enum colour colour, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    add_entry(table, colour, false, text);
+}
+
+void table_note(struct table *table, enum colour colour, const char *text)
+{
+    if (*text)
+        add_entry(table, colour, true, text);
+}
+
+static void fit_widths(const struct table *table, size_t screen, size_t *widths)
+{
+    for (size_t i = 0, column = 0; i < table->entry_count; i++) {
+        const struct table_entry *entry = &table->entries[i];
+        if (entry->is_note)
+            continue;
+        size_t width = text_width(entry->text, strlen(entry->text));
+        size_t title = width ? strlen(table->columns[column].title) : 0;
+        width = width > title ? width : title;
+        widths[column] = width > widths[column] ? width : widths[column];
+        column = (column + 1) % table->column_count;
+    }
+    size_t total = 0;
+    for (size_t column = 0; column < table->column_count; column++)
+        total += widths[column] ? widths[column] + GAP : 0;
+    for (size_t column = 0; column < table->column_count && total > screen + GAP; column++) {
+        if (table->columns[column].alignment != WRAP || widths[column] <= LEAST_WRAP)
+            continue;
+        size_t excess = total - screen - GAP;
+        size_t cut = excess < widths[column] - LEAST_WRAP ? excess : widths[column] - LEAST_WRAP;
+        widths[column] -= cut;
+        total -= cut;
+    }
+}
+
+/* Prints one line of a row, and moves `texts` on. Returns whether any has more. */
+static bool print_line(const struct table *table, const size_t *widths, const char **texts,
+                       const enum colour *colours, FILE *stream)
+{
+    bool more = false;
+    size_t owed = 0; /* spaces, held back so that none trail */
+    for (size_t column = 0; column < table->column_count; column++) {
+        if (!widths[column])
+            continue;
+        const char *text = texts[column];
+        size_t length = line_length(text, widths[column]);
+        size_t width = text_width(text, length);
+        size_t slack = widths[column] > width ? widths[column] - width : 0;
+        bool right = table->columns[column].alignment == RIGHT;
+        owed += right ? slack : 0;
+        if (length) {
+            bool plain = colours[column] == PLAIN;
+            fprintf(stream, "%*s%s%.*s%s", (int)owed, "",
+                    plain ? "" : paint(stream, colours[column]), (int)length, text,
+                    plain ? "" : paint(stream, PLAIN));
+            owed = 0;
+        }
+        owed += GAP + (right ? 0 : slack);
+        texts[column] += length + strspn(text + length, " ");
+        more |= *texts[column] != '\0';
+    }
+    fputc('\n', stream);
+    return more;
+}
+
+static void print_note(const struct table_entry *note, size_t indent, FILE *stream)
+{
+    indent = indent < screen_width(stream) / 2 ? indent : GAP;
+    fprintf(stream, "%*s%s", (int)indent, "", paint(stream, note->colour));
+    print_wrapped(stream, indent, note->text);
+    fputs(paint(stream, PLAIN), stream);
+}
+
+void table_print(struct table *table, FILE *stream)
+{
+    size_t widths[TABLE_MAX_COLUMNS] = {0};
+    const char *texts[TABLE_MAX_COLUMNS];
+    enum colour colours[TABLE_MAX_COLUMNS];
+    fit_widths(table, screen_width(stream), widths);
+    bool titled = false;
+    for (size_t column = 0; column < table->column_count; column++) {
+        texts[column] = table->columns[column].title;
+        colours[column] = DIM;
+        titled |= *texts[column] && table->entry_count;
+    }
+    while (titled && print_line(table, widths, texts, colours, stream))
+        continue;
+    for (size_t i = 0, column = 0; i < table->entry_count; i++) {
+        if (table->entries[i].is_note) {
+            print_note(&table->entries[i], widths[0] + GAP, stream);
+            continue;
+        }
+        texts[column] = table->entries[i].text;
+        colours[column] = table->entries[i].colour;
+        column = (column + 1) % table->column_count;
+        while (column == 0 && print_line(table, widths, texts, colours, stream))
+            continue;
+    }
+    for (size_t i = 0; i < table->entry_count; i++)
+        free(table->entries[i].text);
+    free(table->entries);
+    *table = (struct table){.columns = table->columns, .column_count = table->column_count};
+}

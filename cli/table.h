@@ -1,0 +1,33 @@
+/* A table that fits the screen: nothing is cut, and one column wraps if it must. */
+#ifndef CLI_TABLE_H
+#define CLI_TABLE_H
+
+#include "output.h"
+
+enum { TABLE_MAX_COLUMNS = 12 };
+
+enum alignment { LEFT, RIGHT, WRAP };
+
+struct column {
+    const char *title;
+    enum alignment alignment;
+};
+
+struct table_entry;
+
+/* Set the first two members and zero the rest. A column whose cells are all empty is left out. */
+struct table {
+    const struct column *columns;
+    size_t column_count;
+    struct table_entry *entries;
+    size_t entry_count;
+};
+
+/* Adds the next cell, row by row. */
+void table_cell(struct table *table, enum colour colour, const char *format, ...) PRINTF(3, 4);
+/* Adds text under the last whole row, from its second column to the screen's edge. */
+void table_note(struct table *table, enum colour colour, const char *text);
+/* Prints it and frees its cells. */
+void table_print(struct table *table, FILE *stream);
+
+#endif

@@ -1,0 +1,62 @@
+/* A verb and its options are described once; parsing and help both come from that. */
+#ifndef CLI_VERB_H
+#define CLI_VERB_H
+
+#include "devpick.h"
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_NO_MATCH = 3 };
+enum { MAX_OPTIONS = 64 };
+
+struct flag {
+    const char *name;  /* NULL ends a list */
+    const char *value; /* what to call it in help; NULL if it takes none */
+    const char *help;
+    const char *alias; /* written with one dash; may be NULL */
+};
+
+struct arguments;
+
+struct verb {
+    const char *name;
+    const char *operands; /* for help */
+    const char *summary;
+    size_t most_operands;
+    bool takes_command;              /* after "--" */
+    int usage_status;                /* to exit with after a malformed argument; 0 is EXIT_USAGE */
+    const struct flag *const *flags; /* lists of them; NULL ends it */
+    int (*run)(const struct arguments *arguments);
+};
+
+struct arguments {
+    char **operands;
+    size_t operand_count;
+    char **command; /* NULL-terminated; NULL if there is none */
+    size_t flag_count;
+    const struct flag *flags[MAX_OPTIONS];
+    const char *values[MAX_OPTIONS];
+};
+
+/* The first is what runs when no verb is named. NULL ends the list. */
+extern const struct verb *const verbs[];
+
+/* Prints the cause and returns false if they are malformed. argv[0] is not looked at. */
+bool parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *arguments);
+/* The last value given to an option, "" if it takes none, or NULL if it was not given. */
+const char *given(const struct arguments *arguments, const char *name);
+/* The first operand, or NULL. */
+const char *operand(const struct arguments *arguments);
+
+/* These leave the result alone if the option was not given. Each prints the cause and returns
+ * false if its value is malformed. */
+bool given_size(const struct arguments *arguments, const char *name, uint64_t *bytes);
+bool given_time(const struct arguments *arguments, const char *name, double *seconds);
+bool given_count(const struct arguments *arguments, const char *name, size_t *count);
+/* The index among `choices`, which NULL ends. */
+bool given_choice(const struct arguments *arguments, const char *name, const char *const *choices,
+                  size_t *choice);
+
+void print_help(const struct verb *verb);
+
+#endif

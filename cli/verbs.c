@@ -1,0 +1,5 @@
+#include "verb.h"
+
+extern const struct verb verb_overview, verb_list, verb_select, verb_measure;
+
+const struct verb *const verbs[] = {&verb_overview, &verb_list, &verb_select, &verb_measure, NULL};

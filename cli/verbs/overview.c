@@ -1,0 +1,66 @@
+#include "common.h"
+#include "listing.h"
+#include "table.h"
+
+static devpick_status print_pick(devpick_selection *selection)
+{
+    const devpick_value *report;
+    devpick_status status = devpick_selection_explain(selection, &report);
+    if (status != DEVPICK_OK)
+        return status;
+    static const struct column columns[] = {{"", LEFT}, {"", WRAP}};
+    struct table table = {.columns = columns, .column_count = COUNT(columns)};
+    const devpick_value *pick = devpick_value_get(report, "ranking.0");
+    table_cell(&table, BOLD, "Pick");
+    table_cell(&table, GREEN, "%s '%s': %s", devpick_value_text(pick, "spec", ""),
+               devpick_value_text(pick, "name", ""), devpick_value_text(pick, "why", ""));
+    if (devpick_value_get(pick, "budget")) {
+        table_cell(&table, BOLD, "Budget");
+        table_cell(&table, PLAIN, "%s at most, %s recommended, %s in one allocation",
+                   size_words(devpick_value_number(pick, "budget.limit", -1)).text,
+                   size_words(devpick_value_number(pick, "budget.recommended", -1)).text,
+                   size_words(devpick_value_number(pick, "budget.dispatch", -1)).text);
+    }
+    putchar('\n');
+    table_print(&table, stdout);
+    return DEVPICK_OK;
+}
+
+static int show(const devpick_snapshot *snapshot)
+{
+    print_snapshot(snapshot);
+    devpick_selection *selection;
+    devpick_status status = devpick_select(snapshot, NULL, &selection);
+    if (status == DEVPICK_OK)
+        status = print_pick(selection);
+    devpick_selection_free(selection);
+    return status == DEVPICK_OK ? 0 : fail(status);
+}
+
+static int run(const struct arguments *arguments)
+{
+    if (given(arguments, "version")) {
+        printf("devpick %s\n", devpick_version());
+        return 0;
+    }
+    devpick_snapshot *snapshot;
+    int status = take_snapshot(arguments, true, &snapshot);
+    if (status == 0)
+        status = given(arguments, "json") ? print_json(devpick_snapshot_value(snapshot))
+                                          : show(snapshot);
+    devpick_snapshot_free(snapshot);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {.name = "version", .help = "print the version"},
+    {0},
+};
+
+const struct verb verb_overview = {
+    .name = "",
+    .summary = "Find this machine's compute devices, measure them, and pick one for a job. With no "
+               "verb, show the devices, the pick and its memory budget.",
+    .flags = (const struct flag *const[]){json_flags, source_flags, flags, NULL},
+    .run = run,
+};

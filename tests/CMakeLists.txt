@@ -1,0 +1,22 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+set(NVIDIA_INCLUDE_DIR ${DEVPICK_NVIDIA_INCLUDE_DIR})
+add_subdirectory(doubles)
+
+# Unit tests may reach inside the library; the programs that tests/cli runs use it as anyone would.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE devpick_static PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_include_directories(${name} SYSTEM PRIVATE ${NVIDIA_INCLUDE_DIR})
+  target_link_libraries(${name} PRIVATE devpick_shared Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
