@@ -13,6 +13,16 @@ struct dp_target {
     const json_t *route;
 };
 
+/* An API's native handles to an open device; NULL where it has none. */
+struct dp_context {
+    void *instance; /* Vulkan's instance, OpenCL's platform */
+    void *device;   /* CUdevice as an integer, cl_device_id, VkPhysicalDevice */
+    void *context;  /* CUcontext, cl_context, VkDevice */
+    void *stream;   /* CUstream, cl_command_queue, VkQueue */
+    uint32_t queue_family;
+    void *state; /* the back end's own */
+};
+
 /* What is known once all sightings are merged. */
 struct dp_findings {
     const char *root; /* "" for this machine */
@@ -41,6 +51,12 @@ struct dp_backend {
     devpick_status (*free_memory)(const struct dp_target *target, int64_t *bytes);
     /* Sets up each workload that the device can run, and hands it to the meter. */
     devpick_status (*measure)(const struct dp_target *target, struct dp_meter *meter);
+
+    /* These run in the caller. A failed `open` leaves nothing to close. */
+    devpick_status (*open)(const struct dp_target *target, bool with_stream,
+                           struct dp_context *context);
+    devpick_status (*make_current)(const struct dp_context *context); /* on the calling thread */
+    void (*close)(struct dp_context *context);
 
     /* Completes a merged device, and sets `state` and `reason` if it knows why it is unusable. */
     void (*explain)(json_t *device, const struct dp_findings *findings);

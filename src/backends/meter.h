@@ -15,6 +15,7 @@ struct dp_workload {
      * With 0, the figure is the microseconds that one round takes. */
     double amount;
     double seconds; /* what the harness may spend on it in all */
+    bool uses_bus;  /* it waits until no other device's transfers are being timed */
     /* Does the work `rounds` times over. Fails if the output is wrong. */
     devpick_status (*run)(void *state, int64_t rounds, struct dp_sample *sample);
     void *state;
@@ -24,6 +25,7 @@ struct dp_meter {
     /* Warms up, sizes the work, repeats it, and puts the figure into `measured`. */
     devpick_status (*time)(struct dp_meter *meter, const struct dp_workload *workload);
     json_t *measured; /* a back end may add how it measured */
+    bool in_probe; /* the process is devpick's own, so its variables and threads may be changed */
 };
 
 #endif
