@@ -67,6 +67,11 @@ enum { DP_MAX_BACKENDS = 16 };
 extern const struct dp_backend *const dp_backends[];
 extern const size_t dp_backend_count;
 
+/* Whether this process is devpick's own and ends with the job. Then a back end may change its
+ * variables and threads, and need not clean up. */
+bool dp_in_probe(void);
+void dp_enter_probe(void);
+
 const struct dp_backend *dp_backend_find(const char *name);
 /* The one that opens this API's devices, or NULL. */
 const struct dp_backend *dp_backend_for(enum dp_api api);

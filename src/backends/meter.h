@@ -25,7 +25,6 @@ struct dp_meter {
     /* Warms up, sizes the work, repeats it, and puts the figure into `measured`. */
     devpick_status (*time)(struct dp_meter *meter, const struct dp_workload *workload);
     json_t *measured; /* a back end may add how it measured */
-    bool in_probe; /* the process is devpick's own, so its variables and threads may be changed */
 };
 
 #endif

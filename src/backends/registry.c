@@ -12,6 +12,18 @@ const struct dp_backend *const dp_backends[] = {
 const size_t dp_backend_count = DP_COUNT(dp_backends);
 _Static_assert(DP_COUNT(dp_backends) <= DP_MAX_BACKENDS, "raise DP_MAX_BACKENDS");
 
+static bool in_probe;
+
+bool dp_in_probe(void)
+{
+    return in_probe;
+}
+
+void dp_enter_probe(void)
+{
+    in_probe = true;
+}
+
 const struct dp_backend *dp_backend_find(const char *name)
 {
     for (size_t i = 0; i < dp_backend_count; i++)

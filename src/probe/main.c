@@ -24,6 +24,7 @@ static void send_reply(size_t index, json_t *reply)
 static void do_work(void *context)
 {
     const struct work *work = context;
+    dp_enter_probe();
     send_reply(work->index, dp_job_run(json_array_get(work->jobs, work->index)));
 }
 
