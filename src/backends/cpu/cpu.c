@@ -94,8 +94,12 @@ static size_t slices_needed(const json_t *host, size_t threads)
     /* Private caches add to the shared one on many chips. */
     int64_t each = dp_most((bytes + (int64_t)threads - 1) / (int64_t)threads, 8 * DP_MIB);
     int64_t available = dp_get_integer(host, "memory.available");
-    if (dp_known(available) && each * (int64_t)threads > available / 2)
+    int64_t room = dp_known(available) ? available / 2 / (int64_t)threads : DP_MAX_BYTES;
+    if (each > room)
         return 0;
+    /* A small virtual machine is told of one cache, though each of its CPUs may have its own. */
+    int64_t ample = dp_least(dp_least(bytes, 512 * DP_MIB / (int64_t)threads), room / 2);
+    each = dp_most(each, ample);
     return (size_t)(each + SLICE - 1) / SLICE;
 }
 
