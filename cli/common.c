@@ -70,12 +70,43 @@ int take_snapshot(const struct arguments *arguments, bool wake, devpick_snapshot
     return status == DEVPICK_OK ? 0 : fail(status);
 }
 
+static bool show_progress(void *context, const devpick_value *event)
+{
+    const devpick_measure_options *options = context;
+    char line[80] = "";
+    APPEND(line, "measuring %.12s: %s", devpick_value_text(event, "spec", ""),
+           devpick_value_text(event, "key", ""));
+    if (devpick_value_get(event, "figure"))
+        APPEND(line, " %s after %.0f of %.0f s",
+               rate_words(devpick_value_number(event, "figure", -1)).text,
+               devpick_value_number(event, "elapsed", 0), options->duration_seconds);
+    int width = (int)screen_width(stderr) - 1;
+    fprintf(stderr, "%-*.*s\r", width, width, line);
+    return true;
+}
+
+devpick_status measure_with_progress(devpick_snapshot *snapshot, devpick_measure_options *options)
+{
+    options->progress = is_terminal(stderr) ? show_progress : NULL;
+    options->context = options;
+    devpick_status status = devpick_measure(snapshot, options);
+    const devpick_value *report = devpick_measure_report(snapshot);
+    if (options->progress && devpick_value_count(report))
+        fprintf(stderr, "%*s\r", (int)screen_width(stderr) - 1, "");
+    for (size_t i = 0; i < devpick_value_count(report); i++) {
+        const char *cause = devpick_value_text(devpick_value_at(report, i), "not_stored", NULL);
+        if (cause)
+            complain("the figures were not stored: %s", cause);
+    }
+    return status;
+}
+
 int measure_missing(const struct arguments *arguments, devpick_snapshot *snapshot)
 {
     if (!given(arguments, "measure"))
         return 0;
     devpick_status status =
-        devpick_measure(snapshot, &(devpick_measure_options){.only_missing = true});
+        measure_with_progress(snapshot, &(devpick_measure_options){.only_missing = true});
     int exit_status = status == DEVPICK_OK ? 0 : fail(status);
     return status == DEVPICK_ERROR_FAILED ? 0 : exit_status;
 }

@@ -166,8 +166,17 @@ DEVPICK_API devpick_status devpick_form_apis(const char *form, const char **apis
 /* ---- Measuring ---- */
 
 typedef struct devpick_measure_options {
-    const char *spec;  /* NULL is every device, each by its first API that can */
+    /* NULL is every device, each by its first API that can. One that another job is using is left
+     * alone, unless the spec names that one device. */
+    const char *spec;
+    size_t count;      /* how many of those that the spec names; 0 is 1 */
     bool only_missing; /* skip what has a good stored figure */
+    double
+        duration_seconds; /* above 0: hold an FP32 load for this long instead, and store nothing */
+    /* Optional. Called on this thread with `spec`, `key` and, while a load is held, `elapsed` and
+     * `figure`. Returning false cancels. */
+    bool (*progress)(void *context, const devpick_value *event);
+    void *context;
     uint64_t reserved[12];
 } devpick_measure_options;
 

@@ -1,72 +1,157 @@
 #include "common.h"
 #include "table.h"
 
-static void add_entry(struct table *table, const devpick_value *entry)
+#include <string.h>
+
+static const struct figure {
+    const char *key;
+    const char *label;
+    const char *unit;
+} figures[] = {
+    {"fp64_gflops", "FP64", "GFLOPS"},
+    {"fp32_gflops", "FP32", "GFLOPS"},
+    {"matrix_gflops", "matrix", "GFLOPS"},
+    {"matrix_fp64_gflops", "matrix FP64", "GFLOPS"},
+    {"memory_gb_s", "memory", "GB/s"},
+    {"link_gb_s", "link", "GB/s"},
+    {"h2d_gb_s", "  to device", "GB/s"},
+    {"d2h_gb_s", "  to host", "GB/s"},
+    {"h2d_pageable_gb_s", "  to device, pageable", "GB/s"},
+    {"d2h_pageable_gb_s", "  to host, pageable", "GB/s"},
+    {"launch_us", "launch", "us"},
+};
+
+static void add_row(struct table *table, const char *label, double value, const char *unit,
+                    const char *remark, const devpick_value *verdict)
 {
-    static const char *const keys[] = {"fp64_gflops", "fp32_gflops", "memory_gb_s"};
+    const char *cause = devpick_value_text(verdict, "cause", NULL);
+    table_cell(table, PLAIN, "  %s", label);
+    table_cell(table, BOLD, "%s", rate_words(value).text);
+    table_cell(table, PLAIN, "%s", unit);
+    table_cell(table, cause ? YELLOW : DIM, "%s%s%s", remark, cause ? ": " : "",
+               cause ? cause : "");
+}
+
+static void add_figure(struct table *table, const struct figure *figure, const devpick_value *entry)
+{
     const devpick_value *measured = devpick_value_get(entry, "measured");
-    table_cell(table, BOLD, "%s", devpick_value_text(entry, "spec", ""));
-    table_cell(table, PLAIN, "%s", devpick_value_text(entry, "name", ""));
-    for (size_t i = 0; i < COUNT(keys); i++)
-        table_cell(table, PLAIN, "%s",
-                   rate_words(devpick_value_number(measured, keys[i], -1)).text);
-    table_cell(table, PLAIN, "%.1f%%", 100 * devpick_value_number(measured, "spread", 0));
-    char note[256] = "";
+    const devpick_value *verdict =
+        devpick_value_get(devpick_value_get(entry, "assessment"), figure->key);
+    double value = devpick_value_number(measured, figure->key, -1);
+    char remark[128] = "";
+    if (verdict)
+        APPEND(remark, "%.0f%% of the rated %s", 100 * devpick_value_number(verdict, "share", 0),
+               rate_words(devpick_value_number(verdict, "rated", -1)).text);
+    else if (strcmp(figure->key, "matrix_gflops") == 0)
+        APPEND(remark, "%s", devpick_value_text(measured, "matrix_instructions", ""));
+    if (value >= 0)
+        add_row(table, figure->label, value, figure->unit, remark, verdict);
+}
+
+static void add_endurance(struct table *table, const devpick_value *verdict)
+{
+    char remark[64] = "";
+    double sag = 100 * devpick_value_number(verdict, "sag", 0);
+    if (devpick_value_get(verdict, "cause"))
+        APPEND(remark, "sags by %.0f%%", sag);
+    else
+        APPEND(remark, "holds steady");
+    add_row(table, "FP32 at the start", devpick_value_number(verdict, "first", -1), "GFLOPS", "",
+            NULL);
+    add_row(table, "FP32 at the end", devpick_value_number(verdict, "last", -1), "GFLOPS", remark,
+            verdict);
+}
+
+static void print_remark(enum colour colour, const char *text)
+{
+    if (!text)
+        return;
+    printf("  %s", paint(stdout, colour));
+    print_wrapped(stdout, 2, text);
+    fputs(paint(stdout, PLAIN), stdout);
+}
+
+static void print_entry(const devpick_value *entry)
+{
+    const devpick_value *measured = devpick_value_get(entry, "measured");
+    char title[512] = "";
+    APPEND(title, "%s '%s'", devpick_value_text(entry, "spec", ""),
+           devpick_value_text(entry, "name", ""));
     if (devpick_value_get(measured, "instructions"))
-        APPEND(note, "%s on %.0f threads", devpick_value_text(measured, "instructions", ""),
-               devpick_value_number(measured, "threads", 0));
-    table_note(table, DIM, note);
-    table_note(table, YELLOW, devpick_value_text(measured, "note", ""));
-    if (devpick_value_flag(measured, "disturbed"))
-        table_note(table, YELLOW,
-                   "disturbed: something else was using it, so good stored figures stay");
-}
+        APPEND(title, ", %.0f x %s", devpick_value_number(measured, "threads", 1),
+               devpick_value_text(measured, "instructions", ""));
+    if (devpick_value_get(measured, "spread"))
+        APPEND(title, ", spread %.1f%%", 100 * devpick_value_number(measured, "spread", 0));
+    fputs(paint(stdout, BOLD), stdout);
+    print_wrapped(stdout, 0, title);
+    fputs(paint(stdout, PLAIN), stdout);
 
-static void print_report(const devpick_value *report)
-{
-    static const struct column columns[] = {{"DEVICE", LEFT},       {"NAME", WRAP},
-                                            {"FP64 GFLOPS", RIGHT}, {"FP32 GFLOPS", RIGHT},
-                                            {"MEMORY GB/s", RIGHT}, {"SPREAD", RIGHT}};
+    static const struct column columns[] = {{"", LEFT}, {"", RIGHT}, {"", LEFT}, {"", WRAP}};
     struct table table = {.columns = columns, .column_count = COUNT(columns)};
-    for (size_t i = 0; i < devpick_value_count(report); i++)
-        if (devpick_value_get(devpick_value_at(report, i), "measured"))
-            add_entry(&table, devpick_value_at(report, i));
+    for (size_t i = 0; i < COUNT(figures); i++)
+        add_figure(&table, &figures[i], entry);
+    if (devpick_value_get(entry, "assessment.sustained"))
+        add_endurance(&table, devpick_value_get(entry, "assessment.sustained"));
     table_print(&table, stdout);
+    print_remark(YELLOW, devpick_value_text(measured, "note", NULL));
+    if (devpick_value_flag(measured, "disturbed"))
+        print_remark(YELLOW, "disturbed: something else was using it, so these figures replace no "
+                             "good ones, and no choice rests on them");
 }
 
-static int measure(const struct arguments *arguments, devpick_snapshot *snapshot)
+static int measure(const struct arguments *arguments, devpick_snapshot *snapshot,
+                   devpick_measure_options *options)
 {
-    devpick_status status =
-        devpick_measure(snapshot, &(devpick_measure_options){.spec = operand(arguments)});
+    devpick_status status = measure_with_progress(snapshot, options);
     int exit_status = status == DEVPICK_OK ? 0 : fail(status);
     const devpick_value *report = devpick_measure_report(snapshot);
+    size_t measured = 0;
     for (size_t i = 0; i < devpick_value_count(report); i++) {
-        const char *cause = devpick_value_text(devpick_value_at(report, i), "not_stored", NULL);
-        if (cause)
-            complain("the figures were not stored: %s", cause);
+        const devpick_value *entry = devpick_value_at(report, i);
+        if (devpick_value_get(entry, "skipped"))
+            complain("%s is left alone: %s; name it to measure it anyway",
+                     devpick_value_text(entry, "spec", ""),
+                     devpick_value_text(entry, "skipped", ""));
+        if (!devpick_value_get(entry, "measured"))
+            continue;
+        if (!given(arguments, "json")) {
+            fputs(measured ? "\n" : "", stdout);
+            print_entry(entry);
+        }
+        measured++;
     }
-    if (!given(arguments, "json"))
-        print_report(report);
-    else if (devpick_value_count(report) && print_json(devpick_snapshot_value(snapshot)) != 0)
+    if (measured && given(arguments, "json") && print_json(devpick_snapshot_value(snapshot)) != 0)
         return EXIT_FAILED;
-    return exit_status;
+    return exit_status || measured ? exit_status : EXIT_NO_MATCH;
 }
 
 static int run(const struct arguments *arguments)
 {
+    devpick_measure_options options = {.spec = operand(arguments)};
+    if (!given_time(arguments, "duration", &options.duration_seconds) ||
+        !given_count(arguments, "count", &options.count))
+        return EXIT_USAGE;
     devpick_snapshot *snapshot;
     int status = take_snapshot(arguments, true, &snapshot);
     if (status == 0)
-        status = measure(arguments, snapshot);
+        status = measure(arguments, snapshot, &options);
     devpick_snapshot_free(snapshot);
     return status;
 }
 
+static const struct flag flags[] = {
+    {.name = "duration",
+     .value = "TIME",
+     .help = "hold an FP32 load this long, and show whether the rate sags"},
+    {.name = "count", .value = "N", .help = "measure the best N devices that SPEC names"},
+    {0},
+};
+
 const struct verb verb_measure = {
     .name = "measure",
     .operands = "[SPEC]",
-    .summary = "Measure the device that SPEC names, or every device, and store the figures.",
+    .summary = "Measure the device that SPEC names, or every idle device, and store the figures.",
     .most_operands = 1,
-    .flags = (const struct flag *const[]){json_flags, source_flags, NULL},
+    .flags = (const struct flag *const[]){flags, json_flags, source_flags, NULL},
     .run = run,
 };

@@ -1,12 +1,25 @@
 #include "api/handles.h"
+#include "base/system.h"
+#include "decide/assess.h"
 #include "store/measurements.h"
 
 #include <stdlib.h>
 
+/* A device to measure, and its entry in the report. */
+struct subject {
+    const struct devpick_device *device;
+    struct dp_route *route;
+    json_t *entry;
+};
+
 struct session {
     devpick_snapshot *snapshot;
     const devpick_measure_options *options;
-    json_t *entries;
+    struct dp_path bus_lock;
+    struct subject *subjects;
+    size_t count;
+    const struct subject *batch; /* the first of those now running */
+    bool cancelled;
     struct dp_text failures;
 };
 
@@ -16,77 +29,144 @@ static bool can_measure(const struct dp_route *route)
     return route->spec && backend && backend->measure;
 }
 
-static devpick_status take_reply(struct session *session, const struct devpick_device *device,
-                                 struct dp_route *route, const json_t *reply, json_t *entry)
-{
-    devpick_status status = DEVPICK_OK;
-    if (!dp_get_is(reply, "status", "ok"))
-        status = dp_fail(DEVPICK_ERROR_FAILED, "%s", dp_get_text_or(reply, "detail", "no detail"));
-    if (status == DEVPICK_OK)
-        status = dp_route_set_measured(route, json_incref(dp_get(reply, "result")));
-    if (status != DEVPICK_OK)
-        return status;
-    dp_put(entry, "measured", json_incref(dp_get(reply, "result")));
-    /* The figures are still good for this run, so the caller gets them, and the reason. */
-    if (dp_measurement_save(&session->snapshot->data, device, route) != DEVPICK_OK)
-        dp_put_text(entry, "not_stored", dp_error_message());
-    return DEVPICK_OK;
-}
-
-static void measure_route(struct session *session, const struct devpick_device *device,
-                          struct dp_route *route)
+static void enrol(struct session *session, const struct devpick_device *device,
+                  struct dp_route *route, bool named)
 {
     if (session->options->only_missing && dp_get(route->json, "measured") && !route->disturbed)
         return;
-    json_t *entry = dp_append(session->entries, json_object());
+    json_t *entry = dp_append(session->snapshot->measure_report, json_object());
     dp_put_text(entry, "spec", route->spec);
     dp_put_text(entry, "id", device->id);
     dp_put_text(entry, "name", dp_get_text_or(route->json, "name", device->name));
-    json_t *jobs = json_array();
-    dp_job_add(jobs, dp_backend_for(route->api), DP_TASK_MEASURE,
-               &(struct dp_target){dp_get(session->snapshot->data.json, "host"), device->json,
-                                   route->json});
-    json_t *replies;
-    devpick_status status = dp_runner_run(&session->snapshot->runner, jobs, &replies);
-    if (status == DEVPICK_OK)
-        status = take_reply(session, device, route, json_array_get(replies, 0), entry);
-    if (status != DEVPICK_OK) {
-        dp_put_text(entry, "error", dp_error_message());
-        dp_text_separate(&session->failures, "\n");
-        dp_text_add(&session->failures, "cannot measure %s: %s", route->spec, dp_error_message());
-    }
-    json_decref(replies);
-    json_decref(jobs);
+    const char *objection = named ? NULL : dp_why_in_use(device, dp_process_id());
+    if (objection)
+        dp_put_text(entry, "skipped", objection);
+    else
+        session->subjects[session->count++] = (struct subject){device, route, entry};
 }
 
-static void measure_all(struct session *session)
+static void enrol_all(struct session *session)
 {
     const struct dp_snapshot *data = &session->snapshot->data;
     for (const struct devpick_device *device = data->devices;
          device < data->devices + data->device_count; device++)
         for (size_t i = 0; dp_is_usable(device) && i < device->route_count; i++)
             if (can_measure(&device->routes[i])) {
-                measure_route(session, device, &device->routes[i]);
+                enrol(session, device, &device->routes[i], false);
                 break;
             }
 }
 
-static devpick_status measure_named(struct session *session)
+static devpick_status enrol_chosen(struct session *session)
 {
     devpick_selection *selection;
-    devpick_status status = devpick_select(
-        session->snapshot, &(devpick_select_options){.spec = session->options->spec}, &selection);
-    if (status != DEVPICK_OK)
-        return status;
-    const struct dp_entrant *entrant = selection->choice.chosen[0];
-    const struct devpick_device *device = entrant->device;
-    if (can_measure(entrant->route))
-        measure_route(session, device, &device->routes[entrant->route - device->routes]);
-    else
-        status = dp_fail(DEVPICK_ERROR_FAILED, "devpick cannot measure through %s",
-                         dp_api_name(entrant->route->api));
+    devpick_select_options wish = {.spec = session->options->spec,
+                                   .count = session->options->count};
+    devpick_status status = devpick_select(session->snapshot, &wish, &selection);
+    for (size_t i = 0; status == DEVPICK_OK && i < selection->choice.count; i++) {
+        const struct dp_entrant *entrant = selection->choice.chosen[i];
+        const struct devpick_device *device = entrant->device;
+        const struct dp_term *term =
+            &selection->request.spec.terms[dp_standing(entrant, DP_STANDING_TERM)];
+        if (can_measure(entrant->route))
+            enrol(session, device, &device->routes[entrant->route - device->routes],
+                  dp_term_is_exact(term));
+        else
+            status = dp_fail(DEVPICK_ERROR_FAILED, "devpick cannot measure through %s",
+                             dp_api_name(entrant->route->api));
+    }
     devpick_selection_free(selection);
     return status;
+}
+
+static devpick_status keep_figures(struct session *session, const struct subject *subject,
+                                   json_t *result)
+{
+    if (dp_is_under_load(subject->device))
+        dp_put_flag(result, "disturbed", true);
+    json_t *assessment = dp_put(subject->entry, "assessment", dp_assess(subject->device, result));
+    dp_put(subject->route->json, "assessment", json_incref(assessment));
+    dp_put(subject->entry, "measured", json_incref(result));
+    if (dp_get(result, "sustained")) {
+        dp_put(subject->route->json, "sustained", json_incref(dp_get(result, "sustained")));
+        return DEVPICK_OK;
+    }
+    devpick_status status = dp_route_set_measured(subject->route, json_incref(result));
+    /* The figures are still good for this run, so the caller gets them, and the reason. */
+    if (status == DEVPICK_OK && dp_measurement_save(&session->snapshot->data, subject->device,
+                                                    subject->route) != DEVPICK_OK)
+        dp_put_text(subject->entry, "not_stored", dp_error_message());
+    return status;
+}
+
+static void take_reply(struct session *session, const struct subject *subject, const json_t *reply)
+{
+    if (dp_get_is(reply, "status", "ok") &&
+        keep_figures(session, subject, dp_get(reply, "result")) == DEVPICK_OK)
+        return;
+    const char *cause = dp_get_text_or(reply, "detail", dp_error_message());
+    dp_put_text(subject->entry, "error", cause);
+    dp_text_separate(&session->failures, "\n");
+    dp_text_add(&session->failures, "cannot measure %s: %s", subject->route->spec, cause);
+}
+
+static bool relay(void *context, size_t job, json_t *event)
+{
+    struct session *session = context;
+    dp_put_text(event, "spec", session->batch[job].route->spec);
+    session->cancelled |= !session->options->progress(session->options->context, dp_value(event));
+    return !session->cancelled;
+}
+
+static void run_batch(struct session *session, const struct subject *batch, size_t count)
+{
+    json_t *jobs = json_array();
+    const json_t *host = dp_get(session->snapshot->data.json, "host");
+    for (const struct subject *subject = batch; subject < batch + count; subject++) {
+        json_t *job =
+            dp_job_add(jobs, dp_backend_for(subject->route->api), DP_TASK_MEASURE,
+                       &(struct dp_target){host, subject->device->json, subject->route->json});
+        dp_put_text(job, "bus_lock", session->bus_lock.text);
+        dp_put_real(job, "duration", session->options->duration_seconds);
+    }
+    struct dp_runner runner = session->snapshot->runner;
+    /* Measuring also compiles kernels, and queues for the bus. */
+    runner.timeout = 3 * runner.timeout + 0.25 * (double)count + session->options->duration_seconds;
+    runner.on_event = session->options->progress ? relay : NULL;
+    runner.context = session;
+    session->batch = batch;
+    json_t *replies;
+    dp_runner_run(&runner, jobs, &replies);
+    for (size_t i = 0; i < count; i++)
+        take_reply(session, &batch[i], json_array_get(replies, i));
+    json_decref(replies);
+    json_decref(jobs);
+}
+
+/* Cards with their own memory go side by side. What shares the host's memory goes alone. */
+static void run_batches(struct session *session)
+{
+    const struct subject *end = session->subjects + session->count;
+    for (const struct subject *batch = session->subjects; batch < end && !session->cancelled;) {
+        size_t count = 1;
+        while (*session->bus_lock.text && batch + count < end && !batch->device->unified &&
+               !batch[count].device->unified)
+            count++;
+        run_batch(session, batch, count);
+        batch += count;
+    }
+}
+
+static devpick_status check_options(const devpick_snapshot *snapshot,
+                                    const devpick_measure_options *options)
+{
+    if (!snapshot->is_live)
+        return dp_fail(
+            DEVPICK_ERROR_ARGUMENT,
+            "a saved or captured machine cannot be measured: measure on it, and save that");
+    if (!(options->duration_seconds >= 0 && options->duration_seconds <= 7 * 86400))
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "the duration must be from 0 seconds to a week");
+    return dp_check_reserved(options->reserved, DP_COUNT(options->reserved));
 }
 
 devpick_status devpick_measure(devpick_snapshot *snapshot, const devpick_measure_options *options)
@@ -94,23 +174,29 @@ devpick_status devpick_measure(devpick_snapshot *snapshot, const devpick_measure
     static const devpick_measure_options defaults;
     if (!options)
         options = &defaults;
-    devpick_status status = dp_check_reserved(options->reserved, DP_COUNT(options->reserved));
+    devpick_status status = check_options(snapshot, options);
     if (status != DEVPICK_OK)
         return status;
-    if (!snapshot->is_live)
-        return dp_fail(
-            DEVPICK_ERROR_ARGUMENT,
-            "a saved or captured machine cannot be measured: measure on it, and save that");
     json_decref(snapshot->measure_report);
     snapshot->measure_report = json_array();
-    struct session session = {snapshot, options, snapshot->measure_report, {0}};
-    if (options->spec)
-        status = measure_named(&session);
+    struct session session = {.snapshot = snapshot,
+                              .options = options,
+                              .subjects =
+                                  calloc(snapshot->data.device_count, sizeof *session.subjects)};
+    if (!session.subjects)
+        return dp_fail_memory();
+    if (options->spec || options->count)
+        status = enrol_chosen(&session);
     else
-        measure_all(&session);
+        enrol_all(&session);
+    if (status == DEVPICK_OK && session.count) {
+        session.bus_lock = dp_measurement_bus_lock();
+        run_batches(&session);
+    }
     if (session.failures.data)
         status = dp_fail(DEVPICK_ERROR_FAILED, "%s", session.failures.data);
     free(session.failures.data);
+    free(session.subjects);
     return dp_settle(status);
 }
 

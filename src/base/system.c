@@ -21,6 +21,11 @@ struct dp_system dp_system(void)
     return system;
 }
 
+int64_t dp_process_id(void)
+{
+    return getpid();
+}
+
 uint64_t dp_boot_stamp(void)
 {
     char text[64];

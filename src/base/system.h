@@ -11,6 +11,7 @@ struct dp_system {
     char kernel[72];
 };
 struct dp_system dp_system(void);
+int64_t dp_process_id(void);
 
 /* Changes with each boot and each resume from sleep, which drivers do not always survive. */
 uint64_t dp_boot_stamp(void);

@@ -44,3 +44,12 @@ struct dp_speed dp_speed_for(const struct devpick_device *device, const struct d
         return (struct dp_speed){DP_UNKNOWN, false};
     return (struct dp_speed){sqrt(fp32.value * memory.value), fp32.measured && memory.measured};
 }
+
+double dp_pcie_gb_s(int64_t generation, int64_t width)
+{
+    if (generation < 1 || generation > 16 || width < 1)
+        return DP_UNKNOWN;
+    double lane =
+        generation <= 2 ? 0.25 * (double)generation : ldexp(128.0 / 130, (int)generation - 3);
+    return lane * (double)width;
+}

@@ -21,4 +21,7 @@ struct dp_speed dp_figure(const struct devpick_device *device, const struct dp_r
 struct dp_speed dp_speed_for(const struct devpick_device *device, const struct dp_route *route,
                              enum dp_purpose purpose);
 
+/* What a PCIe link carries each way after line coding, or DP_UNKNOWN. */
+double dp_pcie_gb_s(int64_t generation, int64_t width);
+
 #endif

@@ -51,6 +51,7 @@ static devpick_status start_probe(const char *command, struct dp_child *probe)
 }
 
 struct exchange {
+    const struct dp_runner *runner;
     struct dp_child probe;
     json_t *replies; /* null where one is awaited */
     size_t awaited;
@@ -68,6 +69,11 @@ static devpick_status take_message(struct exchange *exchange, json_t *message)
                        (long long)dp_get_integer(message, "protocol"), DP_PROTOCOL);
     }
     size_t job = (size_t)dp_get_integer(message, "job");
+    const struct dp_runner *runner = exchange->runner;
+    json_t *event = dp_get(message, "event");
+    if (event && runner->on_event && job < json_array_size(exchange->replies) &&
+        !runner->on_event(runner->context, job, event))
+        return dp_fail(DEVPICK_ERROR_FAILED, "cancelled");
     if (dp_get_text(message, "status") && json_is_null(json_array_get(exchange->replies, job))) {
         json_object_del(message, "job");
         json_array_set(exchange->replies, job, message);
@@ -98,14 +104,15 @@ static devpick_status collect(struct exchange *exchange, double deadline)
 static devpick_status run_in_probe(const struct dp_runner *runner, const json_t *jobs,
                                    json_t *replies)
 {
-    struct exchange exchange = {.replies = replies, .awaited = json_array_size(jobs)};
+    struct exchange exchange = {
+        .runner = runner, .replies = replies, .awaited = json_array_size(jobs)};
     devpick_status status = start_probe(runner->command, &exchange.probe);
     if (status != DEVPICK_OK)
         return status;
     dp_message_send(exchange.probe.channel, json_pack("{si sf sO}", "protocol", DP_PROTOCOL,
                                                       "timeout", runner->timeout, "jobs", jobs));
     status = collect(&exchange, dp_now() + runner->timeout + GRACE_SECONDS);
-    bool hung = exchange.awaited && exchange.probe.channel >= 0;
+    bool hung = status == DEVPICK_OK && exchange.awaited && exchange.probe.channel >= 0;
     struct dp_text ending = {0};
     dp_child_finish(&exchange.probe, hung ? 0 : dp_now() + GRACE_SECONDS, &ending);
     if (status == DEVPICK_OK && exchange.awaited)
@@ -115,12 +122,30 @@ static devpick_status run_in_probe(const struct dp_runner *runner, const json_t 
     return status;
 }
 
+struct own_job {
+    const struct dp_runner *runner;
+    size_t index;
+};
+
+static bool hear_own_job(void *context, const json_t *event)
+{
+    const struct own_job *job = context;
+    return !job->runner->on_event ||
+           job->runner->on_event(job->runner->context, job->index, (json_t *)event);
+}
+
+static json_t *run_here(const struct dp_runner *runner, const json_t *jobs, size_t index)
+{
+    return dp_job_run(json_array_get(jobs, index),
+                      (struct dp_listener){hear_own_job, &(struct own_job){runner, index}});
+}
+
 devpick_status dp_runner_run(const struct dp_runner *runner, const json_t *jobs, json_t **replies)
 {
     *replies = json_array();
     devpick_status status = dp_settle(DEVPICK_OK);
     for (size_t i = 0; status == DEVPICK_OK && i < json_array_size(jobs); i++)
-        dp_append(*replies, runner->in_process ? dp_job_run(json_array_get(jobs, i)) : json_null());
+        dp_append(*replies, runner->in_process ? run_here(runner, jobs, i) : json_null());
     if (status == DEVPICK_OK && !runner->in_process && json_array_size(jobs))
         status = run_in_probe(runner, jobs, *replies);
     return dp_settle(status);

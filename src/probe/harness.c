@@ -1,97 +1,132 @@
 #include "probe/harness.h"
 
+#include "backends/sighting.h"
 #include "base/clock.h"
+#include "base/lock.h"
+#include "probe/sampling.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
-enum { SAMPLES = 9, LEAST_SAMPLES = 3 };
-static const double WARM_UP_SHARE = 0.2;
-static const double LEAST_SHARE = 0.85; /* of the device's time, for a figure to be trusted */
-static const double MOST_SPREAD = 0.25;
+static const char HELD_KEY[] = "fp32_gflops";
+static const double BUS_WAIT_SECONDS = 20;
 
 struct harness {
     struct dp_meter meter; /* first, since back ends hand it back */
+    const struct dp_trial *trial;
     double spread;
     bool disturbed;
 };
 
-static devpick_status take_sample(const struct dp_workload *workload, int64_t rounds,
-                                  struct dp_sample *sample)
+static devpick_status announce(const struct harness *harness, const char *key, double elapsed,
+                               double figure)
 {
-    *sample = (struct dp_sample){.share = 1};
-    devpick_status status = workload->run(workload->state, rounds, sample);
-    if (status == DEVPICK_OK && !(sample->seconds > 0))
-        return dp_fail(DEVPICK_ERROR_FAILED, "the device's clock did not advance");
+    const struct dp_listener *listener = &harness->trial->listener;
+    if (!listener->hear)
+        return DEVPICK_OK;
+    json_t *event = json_object();
+    dp_put_text(event, "key", key);
+    dp_put_real(event, "elapsed", elapsed);
+    dp_put_real(event, "figure", figure);
+    bool go_on = listener->hear(listener->context, event);
+    json_decref(event);
+    return go_on ? DEVPICK_OK : dp_fail(DEVPICK_ERROR_FAILED, "cancelled");
+}
+
+/* Notes what holds the device back, which shows only while it is under load or just after. */
+static void observe(const struct harness *harness)
+{
+    static const char *const keys[] = {"throttle", "temperature_c", "power_w"};
+    const struct dp_trial *trial = harness->trial;
+    json_t *report = json_object();
+    for (size_t i = 0; i < dp_backend_count; i++)
+        if (dp_backends[i]->api == trial->backend->api && dp_backends[i]->refresh)
+            dp_backends[i]->refresh(report);
+    size_t index;
+    const json_t *sighting;
+    json_array_foreach (dp_get(report, "devices"), index, sighting)
+        for (size_t i = 0; i < DP_COUNT(keys); i++)
+            if (dp_get(sighting, keys[i]) && dp_sighting_likeness(sighting, &trial->target))
+                dp_put(dp_object_in(harness->meter.measured, "under_load"), keys[i],
+                       json_incref(dp_get(sighting, keys[i])));
+    json_decref(report);
+}
+
+static devpick_status hold(struct harness *harness, const struct dp_workload *workload,
+                           int64_t rounds)
+{
+    double duration = harness->trial->duration;
+    int intervals = (int)fmin(fmax(duration / 5, 10), 720);
+    json_t *sustained = dp_object_in(harness->meter.measured, "sustained");
+    dp_put_real(sustained, "seconds", duration);
+    double start = dp_now();
+    devpick_status status = DEVPICK_OK;
+    for (int interval = 1; status == DEVPICK_OK && interval <= intervals; interval++) {
+        struct dp_timing timing;
+        status = dp_sample_mean(workload, rounds, start + duration * interval / intervals, &timing);
+        if (status != DEVPICK_OK)
+            return status;
+        harness->disturbed |= timing.disturbed;
+        dp_append(dp_array_in(sustained, HELD_KEY), json_real(round(timing.figure * 10) / 10));
+        status = announce(harness, workload->key, dp_now() - start, timing.figure);
+    }
+    observe(harness);
     return status;
 }
 
-/* Grows the work towards samples of `length` seconds, which also brings the clocks up. */
-static devpick_status warm_up(const struct dp_workload *workload, double length, int64_t *rounds)
+static devpick_status time_once(struct harness *harness, const struct dp_workload *workload,
+                                int64_t rounds)
 {
-    double spent = 0;
-    *rounds = 1;
-    for (int attempt = 0; attempt < 32; attempt++) {
-        struct dp_sample sample;
-        devpick_status status = take_sample(workload, *rounds, &sample);
-        if (status != DEVPICK_OK)
-            return status;
-        /* The first run pays for page faults and compilation, so it says nothing of the rest. */
-        if (attempt == 0 && sample.seconds < workload->seconds)
-            continue;
-        spent += sample.seconds;
-        double growth = fmin(length / (sample.seconds * fmax(sample.share, 0.1)), 16);
-        *rounds = (int64_t)fmin(fmax(round((double)*rounds * growth), 1), 1 << 30);
-        if (growth < 2 && spent >= WARM_UP_SHARE * workload->seconds - length / 2)
-            break;
+    struct dp_timing timing;
+    devpick_status status = dp_sample_median(workload, rounds, &timing);
+    if (status != DEVPICK_OK)
+        return status;
+    dp_put_real(harness->meter.measured, workload->key, timing.figure);
+    /* Latency and pageable copies vary with the host's scheduler, even on an idle device. */
+    if (workload->amount > 0 && !strstr(workload->key, "pageable")) {
+        harness->spread = fmax(harness->spread, timing.spread);
+        harness->disturbed |= timing.disturbed;
     }
+    double rated = dp_get_real(dp_get(harness->trial->target.device, "rated"), workload->key);
+    if (timing.figure < 0.85 * rated &&
+        !json_array_size(dp_get(harness->meter.measured, "under_load.throttle")))
+        observe(harness);
     return DEVPICK_OK;
-}
-
-static int shorter_first(const void *a, const void *b)
-{
-    double left = *(const double *)a;
-    double right = *(const double *)b;
-    return (left > right) - (left < right);
 }
 
 static devpick_status time_workload(struct dp_meter *meter, const struct dp_workload *workload)
 {
     struct harness *harness = (struct harness *)meter;
-    double length = (1 - WARM_UP_SHARE) * workload->seconds / SAMPLES;
-    int64_t rounds;
-    devpick_status status = warm_up(workload, length, &rounds);
-    double times[SAMPLES];
-    double spent = 0;
-    double ours = 0;
-    size_t count = 0;
-    while (status == DEVPICK_OK && count < SAMPLES &&
-           (count < LEAST_SAMPLES || spent < workload->seconds)) {
-        struct dp_sample sample;
-        status = take_sample(workload, rounds, &sample);
-        times[count++] = sample.seconds / (double)rounds;
-        spent += sample.seconds;
-        ours += sample.seconds * sample.share;
+    const struct dp_trial *trial = harness->trial;
+    if (trial->duration > 0 && strcmp(workload->key, HELD_KEY) != 0)
+        return DEVPICK_OK;
+    int lock = DP_LOCK_UNAVAILABLE;
+    if (workload->uses_bus && trial->bus_lock) {
+        lock = dp_lock_take(trial->bus_lock, 0, dp_now() + BUS_WAIT_SECONDS);
+        harness->disturbed |= lock == DP_LOCK_HELD;
     }
-    if (status != DEVPICK_OK)
-        return dp_fail(status, "%s: %s", workload->key, dp_error_message());
-
-    qsort(times, count, sizeof *times, shorter_first);
-    double median = times[count / 2];
-    double spread = (times[count - 1 - count / 4] - times[count / 4]) / median;
-    dp_put_real(meter->measured, workload->key,
-                workload->amount > 0 ? workload->amount / median / 1e9 : median * 1e6);
-    harness->spread = fmax(harness->spread, spread);
-    harness->disturbed |= ours < LEAST_SHARE * spent || spread > MOST_SPREAD;
-    return DEVPICK_OK;
+    int64_t rounds = 1;
+    devpick_status status = announce(harness, workload->key, DP_UNKNOWN, DP_UNKNOWN);
+    if (status == DEVPICK_OK)
+        status = dp_warm_up(workload, &rounds);
+    if (status == DEVPICK_OK)
+        status = trial->duration > 0 ? hold(harness, workload, rounds)
+                                     : time_once(harness, workload, rounds);
+    dp_lock_release(lock);
+    return status == DEVPICK_OK ? status
+                                : dp_fail(status, "%s: %s", workload->key, dp_error_message());
 }
 
-devpick_status dp_harness_measure(const struct dp_backend *backend, const struct dp_target *target,
-                                  json_t *measured)
+devpick_status dp_harness_measure(const struct dp_trial *trial, json_t *measured)
 {
-    struct harness harness = {.meter = {.time = time_workload, .measured = measured}};
-    devpick_status status = backend->measure(target, &harness.meter);
-    dp_put_real(measured, "spread", round(harness.spread * 1000) / 1000);
+    struct harness harness = {.meter = {.time = time_workload, .measured = measured},
+                              .trial = trial};
+    devpick_status status = trial->backend->measure(&trial->target, &harness.meter);
+    /* The link is as fast as its slower direction; unknown, being negative, wins too. */
+    dp_put_real(measured, "link_gb_s",
+                fmin(dp_get_real(measured, "h2d_gb_s"), dp_get_real(measured, "d2h_gb_s")));
+    if (!(trial->duration > 0))
+        dp_put_real(measured, "spread", round(harness.spread * 1000) / 1000);
     if (harness.disturbed)
         dp_put_flag(measured, "disturbed", true);
     dp_put_text(measured, "time", dp_timestamp().text);

@@ -1,20 +1,19 @@
 #include "probe/job.h"
 
-#include "probe/harness.h"
-
 static const char *const task_names[] = {"probe", "refresh", "free_memory", "measure"};
 
-void dp_job_add(json_t *jobs, const struct dp_backend *backend, enum dp_task task,
-                const struct dp_target *target)
+json_t *dp_job_add(json_t *jobs, const struct dp_backend *backend, enum dp_task task,
+                   const struct dp_target *target)
 {
     json_t *job = dp_append(jobs, json_object());
     dp_put_text(job, "backend", backend->name);
     dp_put_text(job, "task", task_names[task]);
     if (!target)
-        return;
+        return job;
     dp_put(job, "host", json_incref((json_t *)target->host));
     dp_put(job, "device", json_incref((json_t *)target->device));
     dp_put(job, "route", json_incref((json_t *)target->route));
+    return job;
 }
 
 json_t *dp_reply_new(const char *status, const char *detail)
@@ -25,7 +24,7 @@ json_t *dp_reply_new(const char *status, const char *detail)
     return reply;
 }
 
-static devpick_status do_task(const json_t *job, json_t *result)
+static devpick_status do_task(const json_t *job, struct dp_listener listener, json_t *result)
 {
     const struct dp_backend *backend = dp_backend_find(dp_get_text_or(job, "backend", ""));
     int task = dp_choose("task", dp_get_text_or(job, "task", ""), task_names, DP_COUNT(task_names));
@@ -35,7 +34,9 @@ static devpick_status do_task(const json_t *job, json_t *result)
     if (backend && task == DP_TASK_REFRESH && backend->refresh)
         return backend->refresh(result);
     if (backend && task == DP_TASK_MEASURE && backend->measure)
-        return dp_harness_measure(backend, &target, result);
+        return dp_harness_measure(&(struct dp_trial){backend, target, dp_get_text(job, "bus_lock"),
+                                                     dp_get_real(job, "duration"), listener},
+                                  result);
     if (backend && task == DP_TASK_FREE_MEMORY && backend->free_memory) {
         int64_t bytes = DP_UNKNOWN;
         devpick_status status = backend->free_memory(&target, &bytes);
@@ -45,10 +46,10 @@ static devpick_status do_task(const json_t *job, json_t *result)
     return dp_fail(DEVPICK_ERROR_FAILED, "this devpick-probe cannot do that task");
 }
 
-json_t *dp_job_run(const json_t *job)
+json_t *dp_job_run(const json_t *job, struct dp_listener listener)
 {
     json_t *result = json_object();
-    devpick_status status = dp_settle(do_task(job, result));
+    devpick_status status = dp_settle(do_task(job, listener, result));
     json_t *reply = status == DEVPICK_OK
                         ? dp_reply_new("ok", NULL)
                         : dp_reply_new(status == DEVPICK_ERROR_NO_MATCH ? "absent" : "failed",

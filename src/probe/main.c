@@ -21,11 +21,19 @@ static void send_reply(size_t index, json_t *reply)
     dp_message_send(DP_CHANNEL, reply);
 }
 
+static bool send_event(void *context, const json_t *event)
+{
+    const struct work *work = context;
+    return dp_message_send(DP_CHANNEL,
+                           json_pack("{sO sI}", "event", event, "job", (json_int_t)work->index));
+}
+
 static void do_work(void *context)
 {
     const struct work *work = context;
     dp_enter_probe();
-    send_reply(work->index, dp_job_run(json_array_get(work->jobs, work->index)));
+    send_reply(work->index, dp_job_run(json_array_get(work->jobs, work->index),
+                                       (struct dp_listener){send_event, context}));
 }
 
 /* Passes on what a worker has sent. True once its job has a reply. */

@@ -2,7 +2,8 @@
  *
  *   probe:  {"protocol": 1}
  *   caller: {"protocol": 1, "timeout": seconds, "jobs": [...]}
- *   probe:  a reply for each job, as it ends, with its index as "job"
+ *   probe:  a reply for each job, as it ends, with its index as "job"; before that, any number
+ *           of {"event": {...}, "job": index}
  *
  * The probe runs each job in a process of its own, and ends them all if the caller hangs up. */
 #ifndef DP_PROBE_PROTOCOL_H

@@ -119,3 +119,11 @@ devpick_status dp_measurement_save(const struct dp_snapshot *snapshot,
     json_decref(key);
     return status;
 }
+
+struct dp_path dp_measurement_bus_lock(void)
+{
+    struct dp_path folder = state_file("");
+    bool usable = *folder.text && dp_folder_make(folder.text) == DEVPICK_OK &&
+                  dp_file_access(folder.text) == 0;
+    return usable ? state_file("bus-lock") : dp_path("%s", "");
+}

@@ -3,6 +3,7 @@
 #ifndef DP_STORE_MEASUREMENTS_H
 #define DP_STORE_MEASUREMENTS_H
 
+#include "base/file.h"
 #include "snapshot/snapshot.h"
 
 /* Gives each route of this machine's snapshot the figures that are stored for it. */
@@ -11,5 +12,7 @@ void dp_measurements_attach(struct dp_snapshot *snapshot);
 devpick_status dp_measurement_save(const struct dp_snapshot *snapshot,
                                    const struct devpick_device *device,
                                    const struct dp_route *route);
+/* The file on which devices take turns at transfers; "" if there can be none. */
+struct dp_path dp_measurement_bus_lock(void);
 
 #endif

@@ -1,0 +1,39 @@
+#include "base/fork.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static unsigned forks; /* written only in a new child, which has one thread */
+
+static void note_fork(void)
+{
+    forks++;
+    pthread_mutex_init(&mutex, NULL);
+}
+
+static void register_handler(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+void dp_forks_watch(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_handler);
+}
+
+unsigned dp_fork_count(void)
+{
+    return forks;
+}
+
+void dp_process_lock(void)
+{
+    dp_forks_watch();
+    pthread_mutex_lock(&mutex);
+}
+
+void dp_process_unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}

@@ -1,0 +1,13 @@
+/* Telling a forked child from the process that it copied, at no cost to each call. */
+#ifndef DP_BASE_FORK_H
+#define DP_BASE_FORK_H
+
+/* From the first call on, dp_fork_count() is higher in a child than it was in its parent. */
+void dp_forks_watch(void);
+unsigned dp_fork_count(void);
+
+/* One mutex for the process, which a child finds free whichever thread held it. */
+void dp_process_lock(void);
+void dp_process_unlock(void);
+
+#endif
