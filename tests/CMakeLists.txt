@@ -2,6 +2,13 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 set(NVIDIA_INCLUDE_DIR ${DEVPICK_NVIDIA_INCLUDE_DIR})
 add_subdirectory(doubles)
+foreach(library OpenCL vulkan)
+  string(TOLOWER ${library} api)
+  add_library(double_${api} SHARED doubles/${api}.c)
+  target_link_libraries(double_${api} PRIVATE PkgConfig::JANSSON)
+  set_target_properties(double_${api} PROPERTIES OUTPUT_NAME ${library} SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/doubles/${api})
+endforeach()
 
 # Unit tests may reach inside the library; the programs that tests/cli runs use it as anyone would.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)

@@ -55,7 +55,8 @@ static void add_missing_cpu(json_t *json, const struct dp_host *host)
                                           "ok", "name", "CPU", "kind", "cpu", "memory", "unified",
                                           true, "apis", "api", "cpu", "spec", "cpu"));
     dp_put_text(device, "name", dp_get_text(json, "host.cpu.name"));
-    dp_put_integer(dp_get(device, "memory"), "total", host->memory_total);
+    dp_put_integer(dp_get(device, "memory"), "total",
+                   dp_least(host->memory_total, host->memory_limit));
 }
 
 /* `places` maps each id to its index in the view. */

@@ -1,0 +1,162 @@
+import csv
+import os
+import subprocess
+
+import pytest
+import trees
+from harness import GIB, shared
+
+
+@pytest.fixture
+def root(tmp_path):
+    return trees.host(tmp_path / "root")
+
+
+def host_of(devpick, root):
+    return devpick.json("list", "--root", root)["host"]
+
+
+def test_this_machine_agrees_with_the_kernel(devpick):
+    host = devpick.json("list")["host"]
+    assert host["cpu"]["logical"] == os.cpu_count()
+    assert host["memory"]["total"] == os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    assert host["arch"] == os.uname().machine
+    with open("/proc/cpuinfo") as cpuinfo:
+        flags = set(cpuinfo.read().split())
+    for feature in ("sse2", "avx", "avx2", "fma", "avx512f", "avx512bw", "sve"):
+        assert (feature in host["cpu"]["features"]) == (feature in flags)
+
+
+def test_affinity_limits_this_machine_but_not_a_captured_one(devpick, root):
+    last = max(os.sched_getaffinity(0))
+    pinned = {"preexec_fn": lambda: os.sched_setaffinity(0, {last})}
+    cpu = devpick.json("list", **pinned)["host"]["cpu"]
+    assert (cpu["usable"], cpu["threads"], cpu["usable_cpus"]) == (1, 1, str(last))
+    assert devpick.json("list", "--root", root, **pinned)["host"]["cpu"]["usable"] == 8
+
+
+@pytest.mark.parametrize(
+    ("quota", "usable", "threads"),
+    [("400000 100000", 4, 4), ("765000 100000", 8, 7), ("5000 10000", 1, 1), ("max 100000", 8, 8)],
+)
+def test_f24_threads_respect_the_quota(devpick, root, quota, usable, threads):
+    trees.cgroup2(root, "/a/b", {"/a": {"cpu.max": quota}, "/a/b": {"cpu.max": "max 100000"}})
+    cpu = host_of(devpick, root)["cpu"]
+    assert (cpu["usable"], cpu["threads"]) == (usable, threads)
+
+
+def test_f24_threads_are_physical_cores_within_the_cpuset(devpick, tmp_path):
+    root = trees.host(tmp_path / "root", cores=8, siblings=2)
+    trees.cgroup2(root, "/job", {"/job": {"cpuset.cpus.effective": "0-1,8-9,13"}})
+    cpu = host_of(devpick, root)["cpu"]
+    assert (cpu["logical"], cpu["cores"], cpu["usable"], cpu["threads"]) == (16, 8, 5, 3)
+    assert cpu["worker_cpus"] == "0-1,13"
+
+
+def test_f24_core_kinds_are_reported_apart(devpick, tmp_path):
+    root = trees.write(
+        trees.host(tmp_path / "root", cores=20), {"sys/devices/cpu_atom/cpus": "8-19"}
+    )
+    cpu = host_of(devpick, root)["cpu"]
+    assert cpu["core_kinds"] == [
+        {"kind": "performance", "cores": 8},
+        {"kind": "efficiency", "cores": 12},
+    ]
+    assert cpu["threads"] == 20
+
+
+def usage(limit, used, cache=0):
+    stat = f"anon 1\nactive_file 7\ninactive_file {cache * GIB}"
+    return {
+        "memory.max": (limit and limit * GIB) or "max",
+        "memory.current": used * GIB,
+        "memory.stat": stat,
+    }
+
+
+@pytest.mark.parametrize(
+    ("levels", "limit", "available"),
+    [
+        ({"/a/b": usage(32, 22, cache=21)}, 32, 31),
+        ({"/a/b": usage(None, 50)}, None, 60),
+        ({"/a/b": usage(62, 0)}, 62, 60),
+        ({"/a/b": usage(16, 1), "/a": usage(32, 30)}, 16, 2),
+        ({"/a/b": usage(16, 17)}, 16, 0),
+        ({"/a/b": usage(32, 1) | {"memory.high": 8 * GIB}}, 8, 7),
+        ({"": usage(8, 2)}, 8, 6),
+    ],
+)
+def test_f18_available_memory_respects_every_ancestor(devpick, root, levels, limit, available):
+    memory = host_of(devpick, trees.cgroup2(root, "/a/b", levels))["memory"]
+    assert (memory.get("limit"), memory["available"]) == (limit and limit * GIB, available * GIB)
+
+
+def test_f18_f24_cgroup_v1_in_a_container(devpick, root):
+    files = {
+        "proc/self/cgroup": "5:cpu,cpuacct:/docker/abc\n4:memory:/docker/abc\n0::/",
+        "proc/self/mountinfo": "1 0 0:1 /docker/abc /my\\040cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
+        "2 0 0:2 /docker/abc /my\\040cg/memory rw - cgroup cgroup rw,memory",
+        "my cg/cpu/cpu.cfs_quota_us": 250000,
+        "my cg/cpu/cpu.cfs_period_us": 100000,
+        "my cg/memory/memory.limit_in_bytes": 9223372036854771712,
+        "my cg/memory/memory.usage_in_bytes": 6 * GIB,
+        "my cg/memory/memory.stat": f"inactive_file 1\nhierarchical_memory_limit {10 * GIB}\n"
+        f"total_inactive_file {4 * GIB}",
+    }
+    host = host_of(devpick, trees.write(root, files))
+    assert (host["cpu"]["usable"], host["cpu"]["threads"]) == (3, 2)
+    assert host["memory"] == {"total": 64 * GIB, "limit": 10 * GIB, "available": 8 * GIB}
+
+
+def test_f18_zfs_gives_its_cache_back(devpick, tmp_path):
+    root = trees.host(tmp_path / "root", available=10)
+    arc = f"name type data\nc_min    4    {2 * GIB}\nsize    4    {30 * GIB}"
+    trees.write(root, {"proc/spl/kstat/zfs/arcstats": arc})
+    assert host_of(devpick, root)["memory"]["available"] == 38 * GIB
+
+
+def test_a_gpu_without_a_driver_is_listed_with_its_name_and_reason(devpick, root):
+    trees.pci(root, "0000:06:00.0", "10de:15f8", pci_class=0x030200, numa_node=1)
+    trees.pci(root, "0000:07:00.0", "1002:73bf", driver="vfio-pci")
+    trees.pci(root, "0000:08:00.0", "10de:fff0")
+    trees.pci(root, "0000:09:00.0", "8086:1533", pci_class=0x020000)
+    tesla, radeon, unknown, _ = devpick.json("list", "--root", root)["devices"]
+    assert (tesla["name"], tesla["numa_node"]) == ("NVIDIA Tesla P100 PCIe 16GB", 1)
+    assert (tesla["state"], tesla["reason"]) == ("broken", "no kernel driver is bound to it")
+    assert radeon["name"].startswith("AMD Radeon RX 6800")
+    assert radeon["state"] == "hidden"
+    assert unknown["name"] == "NVIDIA GPU 10de:fff0"
+    assert "Tesla P100" in devpick.run("select", "--root", root).stderr
+
+
+@pytest.mark.parametrize("ids", ["1013:00b8", "1af4:1050", "1a03:2000", "102b:0536", "1002:515e"])
+def test_display_chips_are_never_picked_and_are_no_fault(devpick, root, ids):
+    trees.pci(root, "0000:00:02.0", ids)
+    chip = devpick.json("list", "--root", root)["devices"][0]
+    assert (chip["kind"], chip["state"], chip["apis"]) == ("display", "ok", [])
+    result = devpick.run("select", "--root", root)
+    assert (result.stdout, result.stderr) == ("cpu\n", "")
+
+
+def test_captured_hosts(devpick, tmp_path):
+    with shared("captures", "expected.tsv").open() as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["cpus_online"] != "-"]
+    columns = {
+        "cpus_online": "logical",
+        "cpus_allowed": "usable",
+        "cpus_allowed_list": "usable_cpus",
+    }
+    columns |= {name: name for name in ("cores", "packages", "numa_nodes")}
+    kinds = {"x86-hybrid-raptorlake": [6, 8], "arm64-dgx-gb10": [10, 10]}
+    for row in rows:
+        archive = shared("captures", "roots", f"{row['root']}.tar.gz")
+        subprocess.run(["tar", "xzf", archive, "-C", tmp_path], check=True)
+        snapshot = devpick.json("list", "--root", tmp_path / row["root"])
+        cpu = snapshot["host"]["cpu"]
+        found = {column: cpu.get(key) for column, key in columns.items()}
+        found["ram_bytes"] = snapshot["host"]["memory"].get("total")
+        found["gpu_count"] = len(snapshot["devices"]) - 1
+        stated = {column: row[column] for column in found if row[column] != "-"}
+        assert {column: str(found[column]) for column in stated} == stated, row["root"]
+        assert [kind["cores"] for kind in cpu.get("core_kinds", [])] == kinds.get(row["root"], [])
+    assert len(rows) >= 11

@@ -1,0 +1,251 @@
+import nvidia
+import pytest
+from harness import GIB, MIB, by_spec, gpus, shared
+from nvidia import gpu, machine, mig, nvlinks, process
+
+
+@pytest.fixture
+def listed(devpick):
+    def cards(description, env=None, **libraries):
+        devpick.use_nvidia(description, **libraries)
+        return gpus(devpick.json("list", env=env))
+
+    return cards
+
+
+def specs(cards):
+    return [card["apis"][0].get("spec") if card["apis"] else None for card in cards]
+
+
+def test_a_card_in_full(devpick, listed):
+    h100 = gpu(
+        "h100", numa_node=1, utilization=37, memory_used=GIB, processes=[process(2**22 + 9, GIB)]
+    )
+    (card,) = listed(machine(h100))
+    expected = {
+        "id": h100["uuid"],
+        "uuid": h100["uuid"],
+        "state": "ok",
+        "vendor": "nvidia",
+        "kind": "discrete",
+        "architecture": "Hopper",
+        "pci": "0000:01:00.0",
+        "numa_node": 1,
+        "compute_units": 132,
+        "utilization": 37,
+        "compute_mode": "default",
+        "processes": [{"pid": 2**22 + 9, "type": "compute", "memory": GIB}],
+        "rated": {"fp64_gflops": 33454, "fp32_gflops": 66908, "memory_gb_s": 3352},
+    }
+    assert {key: card[key] for key in expected} == expected
+    assert (card["memory"]["total"], card["memory"]["free"]) == (
+        81559 * MIB,
+        (81559 - 479) * MIB - GIB,
+    )
+    assert (card["pcie"]["max_generation"], card["pcie"]["width"]) == (5, 16)
+    (route,) = card["apis"]
+    assert [route[key] for key in ("capability", "sm", "compute", "driver")] == [
+        "9.0",
+        "sm_90",
+        "compute_90",
+        "580.65.06",
+    ]
+    assert route["properties"]["warp_size"] == 32
+    line = "cuda:0 'NVIDIA H100 80GB HBM3' sm_90 132 SMs 79.6 GiB"
+    assert devpick.out("select", "--print", "line") == line
+
+
+def test_real_captures(listed):
+    paths = sorted(shared("captures", "nvidia-smi").iterdir())
+    for path in paths:
+        description = nvidia.from_capture(path)
+        wanted = description["gpus"][0]
+        card, *slices = listed(description, env={"NVIDIA_CAPTURE": path.name})
+        assert (card["name"], card["memory"]["total"]) == (wanted["name"], wanted["memory_total"])
+        assert len(slices) == len([one for one in wanted.get("mig", []) if one]), path.name
+        assert card["state"] == ("partitioned" if slices else "ok")
+        assert card["apis"][0]["driver"] == description["driver_version"]
+    assert len(paths) == 10
+
+
+@pytest.mark.parametrize(
+    ("capability", "architecture", "sm", "compute"),
+    [
+        ("1.0", "Tesla", "sm_10", "compute_10"),
+        ("2.1", "Fermi", "sm_21", "compute_20"),
+        ("3.7", "Kepler", "sm_37", "compute_37"),
+        ("7.5", "Turing", "sm_75", "compute_75"),
+        ("8.9", "Ada", "sm_89", "compute_89"),
+        ("10.3", "Blackwell", "sm_103", "compute_103"),
+        ("12.1", "Blackwell", "sm_121", "compute_121"),
+        ("14.2", None, "sm_142", "compute_142"),
+    ],
+)
+def test_every_generation(listed, capability, architecture, sm, compute):
+    (card,) = listed(machine(gpu("t4", capability=[int(n) for n in capability.split(".")])))
+    route = card["apis"][0]
+    assert (card.get("architecture"), route["sm"], route["compute"]) == (architecture, sm, compute)
+    assert card["rated"]["fp32_gflops"] > 0
+
+
+def test_cuda_without_nvml_is_usable(devpick, listed):
+    (card,) = listed(machine(gpu("rtx4090", memory_used=10 * GIB)), nvml=False)
+    assert (card["state"], card["compute_units"], card["rated"]["memory_gb_s"]) == ("ok", 128, 1008)
+    assert 13 * GIB < card["memory"]["free"] < 14 * GIB
+    assert devpick.out("select") == "cuda:0"
+
+
+def test_nvml_without_cuda_lists_everything_and_says_what_is_missing(devpick, listed):
+    (card,) = listed(machine(gpu("h100")), cuda=False)
+    if devpick.json("list")["backends"]["cuda"]["status"] != "absent":
+        pytest.skip("this machine has a real libcuda")
+    assert (card["compute_units"], card["apis"][0]["sm"]) == (132, "sm_90")
+    assert card["memory"]["free"] > 79 * GIB
+    assert card["state"] == "broken"
+    assert "libcuda.so.1 is not installed" in card["reason"]
+
+
+def test_links(devpick, listed):
+    cards = [gpu("h100", n) for n in range(5)]
+    cards[1]["nvlinks"], cards[2]["nvlinks"] = nvlinks(cards[2], 12), nvlinks(cards[1], 12)
+    cards[3]["nvlinks"] = cards[4]["nvlinks"] = nvlinks(count=18)
+    links = [
+        [(link["id"], link["count"]) for link in card.get("links", [])]
+        for card in listed(machine(*cards))
+    ]
+    uuid = [card["uuid"] for card in cards]
+    assert links == [[], [(uuid[2], 12)], [(uuid[1], 12)], [(uuid[4], 18)], [(uuid[3], 18)]]
+    assert devpick.out("select", "--count", 2).split() == ["cuda:1", "cuda:2"]
+
+
+def test_many_processes_on_a_driver_with_wide_entries(listed):
+    busy = gpu("h100", processes=[process(5000000 + n, None) for n in range(100)])
+    (card,) = listed(machine(busy, wide_process_entries=True))
+    assert card["processes"] == [{"pid": 5000000 + n, "type": "compute"} for n in range(100)]
+
+
+def test_a_prohibited_card_is_not_picked(devpick, listed):
+    cards = listed(machine(gpu("h100", compute_mode=2), gpu("t4", 1)))
+    assert [card["state"] for card in cards] == ["denied", "ok"]
+    assert devpick.out("select", "--print", "name") == "Tesla T4"
+
+
+THREE = [gpu("t4", n) for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("mask", "expected"),
+    [
+        (THREE[1]["uuid"], [None, "cuda:0", None]),
+        (THREE[2]["uuid"][:12], [None, None, "cuda:0"]),
+        ("2,0", ["cuda:1", None, "cuda:0"]),
+        ("0,-1,1", ["cuda:0", None, None]),
+        ("", [None] * 3),
+        ("-1", [None] * 3),
+    ],
+)
+def test_f1_masks(listed, mask, expected):
+    assert specs(listed(machine(*THREE))) == ["cuda:0", "cuda:1", "cuda:2"]
+    cards = listed(machine(*THREE), env={"CUDA_VISIBLE_DEVICES": mask})
+    assert specs(cards) == expected
+    assert [card["state"] for card in cards] == ["ok" if spec else "hidden" for spec in expected]
+    assert all(card["reason"].endswith(f"DEVICES={mask}") for card in cards if "reason" in card)
+
+
+def test_f2_an_index_is_not_an_identity(devpick):
+    slow = gpu("rtx3090", 0, cuda_rank=1, memory_used=20 * GIB)
+    fast = gpu("rtx4090", 1, cuda_rank=0)
+    devpick.use_nvidia(machine(slow, fast))
+    first = by_spec(devpick.json("list"), "cuda:0")
+    assert (first["id"], first["memory"]["used"]) == (fast["uuid"], 0)
+    assert devpick.out("select", env={"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}) == "cuda:1"
+
+
+def test_f3_a_slice_in_a_container(devpick, listed):
+    card = mig(gpu("a100_40gb", mig_parent_denied=True), None, "1g.5gb")
+    parent, piece = listed(machine(card))
+    assert (parent["state"], piece["parent"]) == ("partitioned", parent["id"])
+    assert (piece["memory"]["total"], piece["compute_units"]) == (4864 * MIB, 14)
+    assert piece["rated"]["memory_gb_s"] < parent["rated"]["memory_gb_s"] / 6
+    assert devpick.out("select", "--print", "uuid") == card["mig"][1]["uuid"]
+    assert "partitioned" in devpick.error(3, "select", parent["uuid"])
+
+
+def test_f1_f3_every_slice_is_usable_by_its_uuid(devpick, listed):
+    card = mig(gpu("h100"), "1g.10gb", "3g.40gb", "2g.20gb")
+    uuids = [piece["uuid"] for piece in card["mig"]]
+    cards = listed(machine(card))
+    assert specs(cards) == [None, "cuda:0", *uuids[1:]]
+    assert [round(c["rated"]["memory_gb_s"]) for c in cards] == [3352, 419, 1676, 838]
+    assert devpick.out("select") == uuids[1]
+    masked = listed(machine(card), env={"CUDA_VISIBLE_DEVICES": uuids[2]})
+    assert specs(masked) == [None, None, None, "cuda:0"]
+
+
+def test_f3_a_slice_without_nvml(listed):
+    card = mig(gpu("a100_40gb"), "1g.5gb")
+    (piece,) = listed(machine(card), nvml=False)
+    assert (piece["id"], piece["parent"]) == (card["mig"][0]["uuid"], card["uuid"])
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"), [(803, "reboot"), (999, "nvidia_uvm"), (802, "fabric")]
+)
+def test_f6_nvml_success_does_not_prove_that_cuda_works(devpick, listed, code, remedy):
+    (card,) = listed(machine(gpu("h100"), faults={"cuInit": code}))
+    assert (card["state"], specs([card])) == ("broken", [None])
+    assert all(part in card["reason"] for part in (str(code), remedy, "580.65.06", "CUDA 13.0"))
+    assert str(code) in devpick.error(3, "select", "gpu")
+    fallback = devpick.run("select")
+    assert fallback.stdout == "cpu\n"
+    assert str(code) in fallback.stderr
+
+
+def test_f6_a_version_mismatch_in_both(devpick):
+    devpick.use_nvidia(machine(gpu("h100"), faults={"cuInit": 803, "nvmlInit_v2": 18}))
+    backends = devpick.json("list")["backends"]
+    assert backends["cuda"]["status"] == backends["nvml"]["status"] == "failed"
+    assert "differ in version" in backends["nvml"]["detail"]
+    assert "803" in devpick.run("select").stderr
+
+
+def test_a_stub_library_is_named_and_its_banner_is_not_output(devpick):
+    devpick.use_nvidia(machine(stub=True))
+    assert "stub" in devpick.json("list")["backends"]["cuda"]["detail"]
+
+
+@pytest.mark.parametrize(
+    "fault", [{"lost": True}, {"faults": {"nvmlDeviceGetHandleByIndex_v2": 999}}]
+)
+def test_f7_one_card_off_the_bus(devpick, listed, fault):
+    healthy = [gpu("h100", n) for n in range(4)]
+    listed(machine(*healthy))
+    cards = listed(machine(*healthy[:2], healthy[2] | fault, healthy[3]))
+    assert sorted(card["state"] for card in cards) == ["lost", "ok", "ok", "ok"]
+    assert all({"id", "name", "kind", "vendor", "apis"} <= card.keys() for card in cards)
+    chosen = devpick.out("select", "--count", 3, "--print", "uuid").split()
+    assert chosen == [healthy[n]["uuid"] for n in (0, 1, 3)]
+    devpick.error(3, "select", "--count", 4)
+
+
+def test_f10_listing_creates_no_context(devpick, listed):
+    listed(machine(*THREE))
+    calls = devpick.calls()
+    assert "cuInit" in calls
+    assert not [call for call in calls if "Ctx" in call]
+
+
+def test_f20_unified_memory_is_the_hosts(devpick):
+    devpick.use_nvidia(machine(gpu("gb10", memory_used=117 * GIB)))
+    snapshot = devpick.json("list")
+    card, cpu = by_spec(snapshot, "cuda:0"), by_spec(snapshot, "cpu")
+    assert (card["kind"], card["memory"]["unified"]) == ("integrated", True)
+    assert card["budget"]["limit"] == min(cpu["budget"]["limit"], card["memory"]["total"])
+    assert "cuDevicePrimaryCtxRetain" not in devpick.calls()
+
+
+def test_f20_but_never_on_a_discrete_card(listed):
+    unsupported = {"nvmlDeviceGetMemoryInfo": 3, "nvmlDeviceGetMemoryInfo_v2": 3}
+    (card,) = listed(machine(gpu("t4", memory_used=14 * GIB, faults=unsupported)))
+    assert card["memory"]["unified"] is False
+    assert card["budget"]["limit"] < GIB
