@@ -54,7 +54,7 @@ static void fit_widths(const struct table *table, size_t screen, size_t *widths)
         size_t title = width ? strlen(table->columns[column].title) : 0;
         width = width > title ? width : title;
         widths[column] = width > widths[column] ? width : widths[column];
-        column = (column + 1) % table->column_count;
+        column = column + 1 < table->column_count ? column + 1 : 0;
     }
     size_t total = 0;
     for (size_t column = 0; column < table->column_count; column++)
@@ -110,7 +110,7 @@ static void print_note(const struct table_entry *note, size_t indent, FILE *stre
 void table_print(struct table *table, FILE *stream)
 {
     size_t widths[TABLE_MAX_COLUMNS] = {0};
-    const char *texts[TABLE_MAX_COLUMNS];
+    const char *texts[TABLE_MAX_COLUMNS] = {0};
     enum colour colours[TABLE_MAX_COLUMNS];
     fit_widths(table, screen_width(stream), widths);
     bool titled = false;
@@ -128,7 +128,7 @@ void table_print(struct table *table, FILE *stream)
         }
         texts[column] = table->entries[i].text;
         colours[column] = table->entries[i].colour;
-        column = (column + 1) % table->column_count;
+        column = column + 1 < table->column_count ? column + 1 : 0;
         while (column == 0 && print_line(table, widths, texts, colours, stream))
             continue;
     }

@@ -161,11 +161,11 @@ char *dp_child_line(struct dp_child *child)
 /* waitpid()'s result, or 0 if the deadline came first. */
 static pid_t reap(pid_t pid, double deadline, int *how)
 {
-    for (double pause = 20e-6;; pause = fmin(1.5 * pause, 0.01)) {
+    for (int pause_us = 20;; pause_us += pause_us < 10000 ? pause_us / 2 : 0) {
         pid_t reaped = waitpid(pid, how, WNOHANG);
         if (reaped != 0 || dp_now() >= deadline)
             return reaped;
-        dp_sleep(pause);
+        dp_sleep(pause_us * 1e-6);
     }
 }
 

@@ -82,7 +82,7 @@ static devpick_status split_terms(struct dp_spec *spec)
         return dp_fail(DEVPICK_ERROR_ARGUMENT,
                        "the spec is over the limit of %d entries or %d bytes", MAX_TERMS, MAX_SPEC);
     spec->storage = strdup(spec->text);
-    spec->terms = malloc(count * sizeof *spec->terms);
+    spec->terms = calloc(count, sizeof *spec->terms);
     if (!spec->storage || !spec->terms)
         return dp_fail_memory();
     devpick_status status = DEVPICK_OK;

@@ -94,7 +94,7 @@ def test_f18_available_memory_respects_every_ancestor(devpick, root, levels, lim
 def test_f18_f24_cgroup_v1_in_a_container(devpick, root):
     files = {
         "proc/self/cgroup": "5:cpu,cpuacct:/docker/abc\n4:memory:/docker/abc\n0::/",
-        "proc/self/mountinfo": "1 0 0:1 /docker/abc /my\\040cg/cpu rw - cgroup cgroup rw,cpu,cpuacct\n"
+        "proc/self/mountinfo": "1 0 0:1 /docker/abc /my\\040cg/cpu rw - cgroup none cpu,cpuacct\n"
         "2 0 0:2 /docker/abc /my\\040cg/memory rw - cgroup cgroup rw,memory",
         "my cg/cpu/cpu.cfs_quota_us": 250000,
         "my cg/cpu/cpu.cfs_period_us": 100000,

@@ -24,7 +24,7 @@ static json_t *random_gpu(int index, int count)
                    random_below(5) ? total * random_below(11) / 10 : DP_UNKNOWN);
     if (random_below(10))
         dp_put(device, "rated",
-               json_pack("{sI sI si}", "fp32_gflops", (json_int_t)(80 + random_below(30)),
+               json_pack("{sI sI si}", "fp32_gflops", 80 + (json_int_t)random_below(30),
                          "fp64_gflops", (json_int_t)random_below(3), "memory_gb_s", 100));
     dp_put_format(dp_append(dp_array_in(device, "links"), json_object()), "id", "gpu%d",
                   (int)random_below(count));

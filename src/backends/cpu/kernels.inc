@@ -6,7 +6,8 @@
     TARGET static double function(double rate, int steps)                                          \
     {                                                                                              \
         real factor = (real)rate;                                                                  \
-        real __attribute__((vector_size(VECTOR_BYTES))) zero = {0}, chains[CHAINS];                \
+        typedef real vector __attribute__((vector_size(VECTOR_BYTES)));                            \
+        vector zero = {0}, chains[CHAINS];                                                         \
         UNROLL for (int c = 0; c < CHAINS; c++) chains[c] = zero + (real)(c + 1);                  \
         for (int step = 0; step < steps; step++)                                                   \
             UNROLL for (int c = 0; c < CHAINS; c++) chains[c] += chains[c] * factor;               \
