@@ -86,7 +86,7 @@ static void complete(json_t *device, const struct dp_findings *findings)
     if (!dp_get(device, "kind"))
         dp_sighting_put_kind(device, DP_DISCRETE);
     if (!dp_get(device, "name"))
-        dp_put_format(device, "name", "unnamed %s GPU", dp_get_text_or(device, "vendor", "other"));
+        dp_put_text(device, "name", "unidentified GPU");
     if (dp_get_is(device, "state", "ok") || dp_get_is(device, "state", "asleep"))
         return;
     size_t index;
@@ -105,7 +105,7 @@ static const char *stable_name(const json_t *device)
     const char *pci = dp_get_text(device, "pci");
     if (uuid && (!pci || dp_get(device, "parent") || dp_get_is(device, "vendor", "nvidia")))
         return uuid;
-    return pci ? pci : dp_get_text_or(device, "name", "device");
+    return pci ? pci : dp_get_text_or(device, "vendor", "device");
 }
 
 /* `uses` counts the ids so far, so that twins get a number. */

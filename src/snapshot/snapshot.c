@@ -12,6 +12,8 @@ static devpick_status check_format(const json_t *json)
         return dp_fail(DEVPICK_ERROR_FILE,
                        "it has format %.0f, and devpick %s reads format %d: upgrade devpick",
                        format, DEVPICK_VERSION, DP_SNAPSHOT_FORMAT);
+    if (format != DP_SNAPSHOT_FORMAT && json_object_get(json, "format"))
+        return dp_fail(DEVPICK_ERROR_FILE, "format must be the number %d", DP_SNAPSHOT_FORMAT);
     if (format != DP_SNAPSHOT_FORMAT)
         return dp_fail(DEVPICK_ERROR_FILE, "not a snapshot: it lacks \"format\": 1 "
                                            "('devpick list --json' writes one)");
