@@ -13,7 +13,7 @@ devpick_status dp_opencl_load(struct dp_opencl *cl)
 #define SYMBOL(name) {#name, offsetof(struct dp_opencl, name), DP_REQUIRED},
     static const struct dp_symbol symbols[] = {DP_OPENCL_FUNCTIONS(SYMBOL)};
     *cl = (struct dp_opencl){0};
-    return dp_library_load("libOpenCL.so.1", symbols, DP_COUNT(symbols), cl);
+    return dp_library_load(DP_OPENCL_LIBRARY, symbols, DP_COUNT(symbols), cl);
 }
 
 devpick_status dp_opencl_check(const char *call, cl_int result)

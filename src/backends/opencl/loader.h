@@ -9,6 +9,7 @@
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 
+#define DP_OPENCL_LIBRARY "libOpenCL.so.1"
 #define DP_OPENCL_FUNCTIONS(F)                                                                     \
     F(clGetPlatformIDs)                                                                            \
     F(clGetPlatformInfo)                                                                           \

@@ -1,4 +1,4 @@
-#include "backends/opencl/loader.h"
+#include "backends/opencl/compute.h"
 #include "backends/sighting.h"
 #include "base/file.h"
 
@@ -54,4 +54,7 @@ const struct dp_backend dp_backend_opencl = {
         (const char *const[]){"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", NULL},
     .manifest_folders = (const char *const[]){"/etc/OpenCL/vendors", NULL},
     .probe = probe,
+    .measure = dp_opencl_measure,
+    .open = dp_opencl_open,
+    .close = dp_opencl_close,
 };

@@ -31,7 +31,7 @@ devpick_status dp_vulkan_start(struct dp_vulkan *vk)
 #define SYMBOL(name) {#name, offsetof(struct dp_vulkan, name), DP_REQUIRED},
     static const struct dp_symbol symbols[] = {DP_VULKAN_FUNCTIONS(SYMBOL)};
     *vk = (struct dp_vulkan){0};
-    devpick_status status = dp_library_load("libvulkan.so.1", symbols, DP_COUNT(symbols), vk);
+    devpick_status status = dp_library_load(DP_VULKAN_LIBRARY, symbols, DP_COUNT(symbols), vk);
     if (status == DEVPICK_OK)
         status = create_instance(vk);
     if (status != DEVPICK_OK)
@@ -48,7 +48,9 @@ devpick_status dp_vulkan_start(struct dp_vulkan *vk)
 
 void dp_vulkan_stop(struct dp_vulkan *vk)
 {
-    vk->vkDestroyInstance(vk->instance, NULL);
+    /* It unloads every driver, which takes a tenth of a probe that is about to end anyway. */
+    if (!dp_in_probe())
+        vk->vkDestroyInstance(vk->instance, NULL);
 }
 
 static void read_extensions(const struct dp_vulkan *vk, struct dp_vulkan_facts *facts)

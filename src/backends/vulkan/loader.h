@@ -7,6 +7,7 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
+#define DP_VULKAN_LIBRARY "libvulkan.so.1"
 #define DP_VULKAN_FUNCTIONS(F)                                                                     \
     F(vkCreateInstance)                                                                            \
     F(vkDestroyInstance)                                                                           \

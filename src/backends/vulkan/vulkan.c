@@ -1,5 +1,5 @@
 #include "backends/sighting.h"
-#include "backends/vulkan/loader.h"
+#include "backends/vulkan/compute.h"
 #include "base/file.h"
 
 static enum dp_kind classify(const VkPhysicalDeviceProperties *properties)
@@ -150,4 +150,7 @@ const struct dp_backend dp_backend_vulkan = {
                               NULL},
     .probe = probe,
     .free_memory = free_memory,
+    .measure = dp_vulkan_measure,
+    .open = dp_vulkan_open,
+    .close = dp_vulkan_close,
 };
