@@ -42,12 +42,11 @@ bool dp_target_is_cpu(const struct dp_target *target)
 /* Four times the last cache. Neither API tells a GPU's, but it grows with the card's memory. */
 static int64_t bytes_past_caches(const struct dp_target *target)
 {
-    int64_t host_cache = dp_get_integer(target->host, "cpu.last_level_cache");
-    int64_t on_host = dp_known(host_cache) ? dp_most(4 * host_cache, 64 * DP_MIB) : 256 * DP_MIB;
-    if (dp_target_is_cpu(target))
-        return on_host;
-    int64_t total = dp_get_integer(target->device, "memory.total");
-    return dp_least(dp_most(total / 32, 256 * DP_MIB), DP_GIB);
+    int64_t bytes =
+        dp_target_is_cpu(target)
+            ? 4 * dp_get_integer(target->host, "cpu.last_level_cache")
+            : dp_least(dp_most(dp_get_integer(target->device, "memory.total"), 0) / 32, DP_GIB);
+    return dp_most(bytes, 256 * DP_MIB);
 }
 
 devpick_status dp_engine_size(struct dp_engine *engine, const struct dp_target *target,
