@@ -1,14 +1,11 @@
 /* The portable measurements on a simulated device, which can be slow or wrong on demand. */
 #include "backends/portable.h"
 #include "base/clock.h"
+#include "unit.h"
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 enum { BYTES = 2 << 20, VALUES = 16 };
 enum fault { NONE, SKIPS_STEPS, SKIPS_LAST_GROUP, MISREADS, DROPS_UPLOADS, DROPS_DOWNLOADS };

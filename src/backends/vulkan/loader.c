@@ -116,7 +116,7 @@ void dp_vulkan_free_facts(struct dp_vulkan_facts *facts)
 
 bool dp_vulkan_has(const struct dp_vulkan_facts *facts, const char *extension)
 {
-    for (uint32_t i = 0; i < facts->extension_count; i++)
+    for (uint32_t i = 0; facts->extensions && i < facts->extension_count; i++)
         if (strcmp(facts->extensions[i].extensionName, extension) == 0)
             return true;
     return false;
@@ -143,6 +143,7 @@ devpick_status dp_vulkan_find(const struct dp_vulkan *vk, const struct dp_target
                               struct dp_vulkan_facts *facts)
 {
     int best = 0;
+    uint32_t found = 0;
     for (uint32_t index = 0; index < vk->device_count; index++) {
         struct dp_vulkan_facts candidate;
         dp_vulkan_read_facts(vk, index, &candidate);
@@ -150,14 +151,14 @@ devpick_status dp_vulkan_find(const struct dp_vulkan *vk, const struct dp_target
         dp_vulkan_identify(&candidate, index, sighting);
         int likeness = dp_sighting_likeness(sighting, target);
         json_decref(sighting);
-        if (likeness <= best) {
-            dp_vulkan_free_facts(&candidate);
-            continue;
+        dp_vulkan_free_facts(&candidate);
+        if (likeness > best) {
+            best = likeness;
+            found = index;
         }
-        if (best)
-            dp_vulkan_free_facts(facts);
-        best = likeness;
-        *facts = candidate;
     }
-    return best ? DEVPICK_OK : dp_fail(DEVPICK_ERROR_FAILED, "Vulkan no longer shows the device");
+    if (!best)
+        return dp_fail(DEVPICK_ERROR_FAILED, "Vulkan no longer shows the device");
+    dp_vulkan_read_facts(vk, found, facts);
+    return DEVPICK_OK;
 }
