@@ -24,14 +24,17 @@ static devpick_status start(const devpick_runtime_options *options, devpick_runt
 
 devpick_status devpick_init(const devpick_runtime_options *options)
 {
-    static const devpick_runtime_options defaults;
-    dp_process_lock();
     devpick_runtime *runtime = atomic_load(&standing);
+    /* No options ask for nothing in particular, so a library may call this before every use. */
+    if (runtime && !options)
+        return devpick_make_current(runtime);
+    dp_process_lock();
+    runtime = atomic_load(&standing);
     devpick_status status;
     if (!runtime)
         status = start(options, &runtime);
     else if ((status = dp_runtime_check_process(runtime)) == DEVPICK_OK &&
-             (status = dp_runtime_meets(runtime, options ? options : &defaults)) == DEVPICK_OK)
+             (!options || (status = dp_runtime_meets(runtime, options)) == DEVPICK_OK))
         status = make_current(runtime);
     dp_process_unlock();
     return status;

@@ -67,6 +67,11 @@ const char *dp_variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+void dp_variable_set(const char *name, const char *value)
+{
+    setenv(name, value, 1);
+}
+
 struct dp_path dp_user_folder(const char *override, const char *xdg, const char *fallback)
 {
     const char *folder = dp_variable(override);

@@ -23,6 +23,8 @@ uint64_t dp_variables_stamp(const char *prefix);
 
 /* NULL if it is unset or empty. */
 const char *dp_variable(const char *name);
+/* Only for a process of devpick's own. */
+void dp_variable_set(const char *name, const char *value);
 /* $override, else $xdg/devpick, else ~/$fallback/devpick; "" if there is no home. */
 struct dp_path dp_user_folder(const char *override, const char *xdg, const char *fallback);
 

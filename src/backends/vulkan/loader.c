@@ -1,7 +1,9 @@
 #include "backends/vulkan/loader.h"
 
 #include "backends/sighting.h"
+#include "base/attribute.h"
 #include "base/library.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,27 @@ devpick_status dp_vulkan_check(const char *call, VkResult result)
 {
     return result >= VK_SUCCESS ? DEVPICK_OK
                                 : dp_fail(DEVPICK_ERROR_FAILED, "%s returned %d", call, result);
+}
+
+/* Mesa installs a driver for every vendor, and loading one that has no device is pure cost. */
+static void skip_idle_drivers(void)
+{
+    bool amd = false;
+    bool intel = false;
+    struct dp_listing nodes = dp_list("/dev/dri", "renderD");
+    for (size_t i = 0; i < nodes.count; i++) {
+        struct dp_path driver =
+            dp_attribute_link("/sys/class/drm", dp_path("%s/device/driver", nodes.names[i]).text);
+        bool could_be_any = !*driver.text || dp_after(driver.text, "virtio");
+        amd |= could_be_any || strcmp(driver.text, "amdgpu") == 0;
+        intel |= could_be_any || strcmp(driver.text, "i915") == 0 || strcmp(driver.text, "xe") == 0;
+    }
+    dp_listing_free(&nodes);
+    if (!(amd && intel) && !dp_variable("VK_LOADER_DRIVERS_DISABLE"))
+        dp_variable_set("VK_LOADER_DRIVERS_DISABLE",
+                        dp_path("%s%s%s", amd ? "" : "radeon_icd*", amd || intel ? "" : ",",
+                                intel ? "" : "intel_icd*,intel_hasvk_icd*")
+                            .text);
 }
 
 /* A plain instance, as most programs make, so that the indices are those that they see. */
@@ -22,7 +45,7 @@ static devpick_status create_instance(struct dp_vulkan *vk)
                                     .pApplicationInfo = &application};
     VkResult result = vk->vkCreateInstance(&request, NULL, &vk->instance);
     if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
-        return dp_fail(DEVPICK_ERROR_NO_MATCH, "no Vulkan driver is installed");
+        return dp_fail(DEVPICK_ERROR_NO_MATCH, "no Vulkan driver for this machine is installed");
     return dp_vulkan_check("vkCreateInstance", result);
 }
 
@@ -31,6 +54,8 @@ devpick_status dp_vulkan_start(struct dp_vulkan *vk)
 #define SYMBOL(name) {#name, offsetof(struct dp_vulkan, name), DP_REQUIRED},
     static const struct dp_symbol symbols[] = {DP_VULKAN_FUNCTIONS(SYMBOL)};
     *vk = (struct dp_vulkan){0};
+    if (dp_in_probe())
+        skip_idle_drivers();
     devpick_status status = dp_library_load(DP_VULKAN_LIBRARY, symbols, DP_COUNT(symbols), vk);
     if (status == DEVPICK_OK)
         status = create_instance(vk);
