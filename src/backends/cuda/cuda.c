@@ -1,6 +1,8 @@
 /* NVIDIA's cards as the CUDA driver shows them to this process: which work, and their indices. */
 #include "backends/cuda/architecture.h"
+#include "backends/cuda/context.h"
 #include "backends/cuda/driver.h"
+#include "backends/cuda/measure.h"
 #include "backends/sighting.h"
 #include "base/attribute.h"
 
@@ -209,5 +211,9 @@ const struct dp_backend dp_backend_cuda = {
     .variable_prefixes = (const char *const[]){"CUDA_", "NVIDIA_", NULL},
     .probe = probe,
     .free_memory = free_memory,
+    .measure = dp_cuda_measure,
+    .open = dp_cuda_open,
+    .make_current = dp_cuda_make_current,
+    .close = dp_cuda_close,
     .explain = explain,
 };

@@ -10,6 +10,8 @@
         name, offsetof(struct dp_cuda, member), DP_##need                                          \
     }
 
+static const char LIBRARY[] = "libcuda.so.1";
+
 static const struct dp_symbol symbols[] = {
     SYMBOL("cuInit", init, REQUIRED),
     SYMBOL("cuDriverGetVersion", driver_version, REQUIRED),
@@ -23,18 +25,42 @@ static const struct dp_symbol symbols[] = {
     SYMBOL("cuDeviceGetUuid", card_uuid, OPTIONAL),
     SYMBOL("cuDeviceGetUuid_v2", device_uuid, OPTIONAL),
     SYMBOL("cuDeviceGetUuid", device_uuid, OPTIONAL),
-    SYMBOL("cuDevicePrimaryCtxRetain", primary_retain, OPTIONAL),
+};
+
+/* Every driver since CUDA 7 has these. Older ones can still list their cards. */
+static const struct dp_symbol session_symbols[] = {
+    SYMBOL("cuDevicePrimaryCtxRetain", primary_retain, REQUIRED),
     SYMBOL("cuDevicePrimaryCtxRelease_v2", primary_release, OPTIONAL),
-    SYMBOL("cuDevicePrimaryCtxRelease", primary_release, OPTIONAL),
-    SYMBOL("cuCtxPushCurrent_v2", context_push, OPTIONAL),
-    SYMBOL("cuCtxPopCurrent_v2", context_pop, OPTIONAL),
-    SYMBOL("cuMemGetInfo_v2", memory_info, OPTIONAL),
+    SYMBOL("cuDevicePrimaryCtxRelease", primary_release, REQUIRED),
+    SYMBOL("cuCtxPushCurrent_v2", context_push, REQUIRED),
+    SYMBOL("cuCtxPopCurrent_v2", context_pop, REQUIRED),
+    SYMBOL("cuCtxSetCurrent", context_set, REQUIRED),
+    SYMBOL("cuStreamCreate", stream_create, REQUIRED),
+    SYMBOL("cuStreamSynchronize", stream_wait, REQUIRED),
+    SYMBOL("cuStreamDestroy_v2", stream_destroy, REQUIRED),
+    SYMBOL("cuMemGetInfo_v2", memory_info, REQUIRED),
+    SYMBOL("cuMemAlloc_v2", allocate, REQUIRED),
+    SYMBOL("cuMemFree_v2", free, REQUIRED),
+    SYMBOL("cuMemAllocHost_v2", allocate_pinned, REQUIRED),
+    SYMBOL("cuMemFreeHost", free_pinned, REQUIRED),
+    SYMBOL("cuMemsetD8Async", set_bytes, REQUIRED),
+    SYMBOL("cuMemcpyHtoDAsync_v2", copy_to_device, REQUIRED),
+    SYMBOL("cuMemcpyDtoHAsync_v2", copy_to_host, REQUIRED),
+    SYMBOL("cuModuleLoadDataEx", module_load, REQUIRED),
+    SYMBOL("cuModuleGetFunction", module_function, REQUIRED),
+    SYMBOL("cuModuleUnload", module_unload, REQUIRED),
+    SYMBOL("cuLaunchKernel", launch, REQUIRED),
+    SYMBOL("cuEventCreate", event_create, REQUIRED),
+    SYMBOL("cuEventRecord", event_record, REQUIRED),
+    SYMBOL("cuEventElapsedTime_v2", event_elapsed, OPTIONAL),
+    SYMBOL("cuEventElapsedTime", event_elapsed, REQUIRED),
+    SYMBOL("cuEventDestroy_v2", event_destroy, REQUIRED),
 };
 
 devpick_status dp_cuda_load(struct dp_cuda *cuda)
 {
     *cuda = (struct dp_cuda){0};
-    return dp_library_load("libcuda.so.1", symbols, DP_COUNT(symbols), cuda);
+    return dp_library_load(LIBRARY, symbols, DP_COUNT(symbols), cuda);
 }
 
 static const char *advice(int result)
@@ -46,6 +72,10 @@ static const char *advice(int result)
         return ": the toolkit's stub libcuda was loaded; take its folder out of LD_LIBRARY_PATH";
     case 46:
         return ": another process holds the GPU, or its compute mode forbids use";
+    case 221:
+        return ": libnvidia-ptxjitcompiler is missing; install the whole driver";
+    case 223:
+        return ": kernels cannot be compiled while CUDA_DISABLE_PTX_JIT is set";
     case 802:
         return ": a system service is not ready; start nvidia-fabricmanager";
     case 803:
@@ -122,20 +152,25 @@ static devpick_status find_device(const struct dp_cuda *cuda, const struct dp_ta
                    id, id);
 }
 
-devpick_status dp_cuda_enter(const struct dp_target *target, struct dp_cuda_session *session)
+devpick_status dp_cuda_retain(const struct dp_target *target, struct dp_cuda_session *session)
 {
     struct dp_cuda *cuda = &session->cuda;
-    if (dp_cuda_load(cuda) != DEVPICK_OK)
+    if (dp_cuda_load(cuda) != DEVPICK_OK ||
+        dp_library_load(LIBRARY, session_symbols, DP_COUNT(session_symbols), cuda) != DEVPICK_OK)
         return DEVPICK_ERROR_FAILED;
-    if (!cuda->primary_retain || !cuda->primary_release || !cuda->context_push ||
-        !cuda->context_pop || !cuda->memory_info)
-        return dp_fail(DEVPICK_ERROR_FAILED, "opening a device needs a driver for CUDA 7 or later");
     devpick_status status = dp_cuda_check(cuda, "cuInit", cuda->init(0));
     if (status == DEVPICK_OK)
         status = find_device(cuda, target, &session->device);
-    if (status == DEVPICK_OK)
-        status = dp_cuda_check(cuda, "cuDevicePrimaryCtxRetain",
-                               cuda->primary_retain(&session->context, session->device));
+    if (status != DEVPICK_OK)
+        return status;
+    return dp_cuda_check(cuda, "cuDevicePrimaryCtxRetain",
+                         cuda->primary_retain(&session->context, session->device));
+}
+
+devpick_status dp_cuda_enter(const struct dp_target *target, struct dp_cuda_session *session)
+{
+    const struct dp_cuda *cuda = &session->cuda;
+    devpick_status status = dp_cuda_retain(target, session);
     if (status != DEVPICK_OK)
         return status;
     status = dp_cuda_check(cuda, "cuCtxPushCurrent", cuda->context_push(session->context));

@@ -1,11 +1,13 @@
 /* The part of the CUDA driver API that devpick uses, declared here so that building needs no
- * toolkit. Results and devices are ints; contexts and streams are pointers. */
+ * toolkit. Results and devices are ints, device addresses 64 bits, and all other handles pointers.
+ */
 #ifndef DP_BACKENDS_CUDA_DRIVER_H
 #define DP_BACKENDS_CUDA_DRIVER_H
 
 #include "backends/backend.h"
 
 enum { DP_CUDA_STUB = 34, DP_CUDA_NO_DEVICE = 100 };
+enum { DP_CUDA_STREAM_NON_BLOCKING = 1 };
 
 enum dp_cuda_attribute {
     DP_CUDA_CLOCK_KHZ = 13,
@@ -13,6 +15,7 @@ enum dp_cuda_attribute {
     DP_CUDA_INTEGRATED = 18,
     DP_CUDA_MEMORY_KHZ = 36,
     DP_CUDA_BUS_BITS = 37,
+    DP_CUDA_L2_BYTES = 38,
     DP_CUDA_MAJOR = 75,
     DP_CUDA_MINOR = 76,
     DP_CUDA_FP32_PER_FP64 = 87,
@@ -30,11 +33,34 @@ struct dp_cuda {
     int (*device_memory)(size_t *bytes, int device);
     int (*card_uuid)(unsigned char bytes[16], int device);   /* optional; a slice's parent's */
     int (*device_uuid)(unsigned char bytes[16], int device); /* optional */
-    int (*primary_retain)(void **context, int device);       /* this and the rest are optional */
+
+    /* Only a session has the rest. */
+    int (*primary_retain)(void **context, int device);
     int (*primary_release)(int device);
     int (*context_push)(void *context);
     int (*context_pop)(void **context);
+    int (*context_set)(void *context);
+    int (*stream_create)(void **stream, unsigned flags);
+    int (*stream_wait)(void *stream);
+    int (*stream_destroy)(void *stream);
     int (*memory_info)(size_t *free, size_t *total);
+    int (*allocate)(uint64_t *address, size_t bytes);
+    int (*free)(uint64_t address);
+    int (*allocate_pinned)(void **memory, size_t bytes);
+    int (*free_pinned)(void *memory);
+    int (*set_bytes)(uint64_t address, unsigned char value, size_t bytes, void *stream);
+    int (*copy_to_device)(uint64_t to, const void *from, size_t bytes, void *stream);
+    int (*copy_to_host)(void *to, uint64_t from, size_t bytes, void *stream);
+    int (*module_load)(void **module, const void *ptx, unsigned count, int *options, void **values);
+    int (*module_function)(void **function, void *module, const char *name);
+    int (*module_unload)(void *module);
+    int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                  void *stream, void **parameters, void **extra);
+    int (*event_create)(void **event, unsigned flags);
+    int (*event_record)(void *event, void *stream);
+    int (*event_elapsed)(float *milliseconds, void *start, void *end);
+    int (*event_destroy)(void *event);
 };
 
 devpick_status dp_cuda_load(struct dp_cuda *cuda);
@@ -45,12 +71,14 @@ int dp_cuda_attribute(const struct dp_cuda *cuda, int device, int attribute);
 /* Sets the name, UUID, PCI address and parent of a sighting. */
 void dp_cuda_identify(const struct dp_cuda *cuda, int device, json_t *sighting);
 
-/* A device's primary context, current on this thread. */
+/* A device's primary context, retained. */
 struct dp_cuda_session {
     struct dp_cuda cuda;
     int device;
     void *context;
 };
+devpick_status dp_cuda_retain(const struct dp_target *target, struct dp_cuda_session *session);
+/* Retains it and makes it current on this thread; leaving restores the earlier one. */
 devpick_status dp_cuda_enter(const struct dp_target *target, struct dp_cuda_session *session);
 void dp_cuda_leave(struct dp_cuda_session *session);
 

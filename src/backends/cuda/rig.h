@@ -1,0 +1,41 @@
+/* What every measurement of one GPU needs: a context, the kernels, a stream and a stopwatch. */
+#ifndef DP_BACKENDS_CUDA_RIG_H
+#define DP_BACKENDS_CUDA_RIG_H
+
+#include "backends/cuda/driver.h"
+#include "backends/cuda/kernels.h"
+
+struct dp_cuda_rig {
+    struct dp_cuda_session session;
+    const struct dp_cuda_program *program;
+    void *module;
+    void *stream;
+    void *start;
+    void *end;
+    uint64_t tally;
+    void *tally_copy;
+    double entered; /* when the context was ready */
+};
+
+/* Calls a member of `struct dp_cuda`, and yields whether it succeeded. If not, the message is set
+ * and the status is DEVPICK_ERROR_FAILED. */
+#define DP_CUDA_CALL(rig, name, member, ...)                                                       \
+    (dp_cuda_check(&(rig)->session.cuda, name, (rig)->session.cuda.member(__VA_ARGS__)) ==         \
+     DEVPICK_OK)
+
+/* A failure leaves nothing to close. */
+devpick_status dp_cuda_rig_open(const struct dp_target *target, struct dp_cuda_rig *rig);
+void dp_cuda_rig_close(struct dp_cuda_rig *rig);
+
+int dp_cuda_rig_attribute(const struct dp_cuda_rig *rig, enum dp_cuda_attribute attribute);
+/* The most that one allocation should take: half of what is free now. */
+bool dp_cuda_rig_spare_bytes(const struct dp_cuda_rig *rig, int64_t *bytes);
+/* Waits for the stream first, since after a failure work may still be using the memory. */
+void dp_cuda_rig_free(const struct dp_cuda_rig *rig, uint64_t address);
+
+bool dp_cuda_rig_wait(const struct dp_cuda_rig *rig);
+/* They time, on the GPU's clock, what the stream is given between them. */
+bool dp_cuda_rig_start(const struct dp_cuda_rig *rig);
+bool dp_cuda_rig_stop(const struct dp_cuda_rig *rig, double *seconds);
+
+#endif
