@@ -7,7 +7,7 @@ function(add_nvidia_double folder library)
     target_include_directories(${target} SYSTEM PRIVATE ${NVIDIA_INCLUDE_DIR})
     target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Werror)
-    target_link_libraries(${target} PRIVATE PkgConfig::JANSSON Threads::Threads)
+    target_link_libraries(${target} PRIVATE PkgConfig::JANSSON Threads::Threads m)
     # A driver's state outlives dlclose.
     target_link_options(${target} PRIVATE LINKER:-z,nodelete)
     set_target_properties(${target} PROPERTIES
@@ -19,5 +19,6 @@ function(add_nvidia_double folder library)
         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/doubles/${folder})
 endfunction()
 
-add_nvidia_double(cuda cuda cuda_init.c cuda_visible.c cuda_device.c cuda_context.c)
+add_nvidia_double(cuda cuda cuda_init.c cuda_visible.c cuda_device.c cuda_context.c
+                  cuda_resource.c cuda_stream.c cuda_memory.c cuda_module.c cuda_kernels.c)
 add_nvidia_double(nvml nvidia-ml nvml_init.c nvml_device.c nvml_process.c)

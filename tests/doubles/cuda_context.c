@@ -1,20 +1,10 @@
-/* Primary contexts, each thread's stack of current contexts, and streams. */
+/* Primary contexts, and each thread's stack of current contexts. */
 #include "cuda_double.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_STACK_DEPTH = 64 };
-
-struct CUctx_st {
-    json_t *device;
-    _Atomic int references;
-};
-
-struct CUstream_st {
-    CUcontext context;
-};
 
 static struct CUctx_st primaries[MAX_CUDA_DEVICES];
 static pthread_mutex_t primaries_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -27,6 +17,13 @@ static CUcontext current(void)
     return depth ? stack[depth - 1] : NULL;
 }
 
+CUresult use_context(const char *function, CUcontext context)
+{
+    if (!context->references)
+        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return (CUresult)device_fault(context->device, function);
+}
+
 CUresult enter_context(const char *function, CUcontext *context)
 {
     CUresult status = enter_driver(function);
@@ -34,13 +31,11 @@ CUresult enter_context(const char *function, CUcontext *context)
         return status;
     *context = current();
     if (!*context)
-        return CUDA_ERROR_INVALID_CONTEXT;
-    if (!(*context)->references)
-        return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    return (CUresult)device_fault((*context)->device, function);
+        return misuse(function, CUDA_ERROR_INVALID_CONTEXT);
+    return use_context(function, *context);
 }
 
-static unsigned long long context_bytes(json_t *device)
+unsigned long long context_bytes(json_t *device)
 {
     return (unsigned long long)number_at(device_gpu(device), "context_bytes");
 }
@@ -90,10 +85,10 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
     if (status)
         return status;
     pthread_mutex_lock(&primaries_lock);
-    if (primaries[dev].references)
-        primaries[dev].references--;
-    else
-        status = CUDA_ERROR_INVALID_CONTEXT;
+    if (!primaries[dev].references)
+        status = misuse(__func__, CUDA_ERROR_INVALID_CONTEXT);
+    else if (--primaries[dev].references == 0)
+        resources_abandon(&primaries[dev]);
     pthread_mutex_unlock(&primaries_lock);
     return status;
 }
@@ -149,62 +144,4 @@ CUresult cuCtxGetDevice(CUdevice *device)
     if (!status)
         *device = (CUdevice)(context - primaries);
     return status;
-}
-
-CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
-{
-    CUcontext context;
-    CUresult status = enter_context(__func__, &context);
-    if (status)
-        return status;
-    *free = device_free_bytes(context->device) - context_bytes(context->device);
-    *total = device_usable_bytes(context->device);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags)
-{
-    CUcontext context;
-    CUresult status = enter_context(__func__, &context);
-    if (status)
-        return status;
-    if (Flags > CU_STREAM_NON_BLOCKING)
-        return CUDA_ERROR_INVALID_VALUE;
-    *phStream = malloc(sizeof **phStream);
-    if (!*phStream)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    (*phStream)->context = context;
-    return CUDA_SUCCESS;
-}
-
-static bool is_default_stream(CUstream stream)
-{
-    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-}
-
-/* A created stream knows its context; the default streams take the current one. */
-static CUresult enter_stream(const char *function, CUstream stream)
-{
-    CUcontext context;
-    if (is_default_stream(stream))
-        return enter_context(function, &context);
-    json_t *device;
-    CUresult status = enter_device(function, (CUdevice)(stream->context - primaries), &device);
-    return status || stream->context->references ? status : CUDA_ERROR_CONTEXT_IS_DESTROYED;
-}
-
-CUresult cuStreamSynchronize(CUstream hStream)
-{
-    return enter_stream(__func__, hStream);
-}
-
-CUresult cuStreamDestroy_v2(CUstream hStream)
-{
-    CUresult status = enter_stream(__func__, hStream);
-    if (status)
-        return status;
-    if (is_default_stream(hStream))
-        return CUDA_ERROR_INVALID_HANDLE;
-    free(hStream);
-    return CUDA_SUCCESS;
 }

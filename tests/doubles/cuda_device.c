@@ -76,10 +76,15 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice dev)
     return status;
 }
 
-/* A slice inherits what it does not state. */
-static int property(json_t *device, const char *key)
+int property(json_t *device, const char *key)
 {
     return (int)number_at(json_object_get(device, key) ? device : device_gpu(device), key);
+}
+
+int clock_mhz(json_t *device)
+{
+    int boost = property(device, "boost_clock_mhz");
+    return boost ? boost : property(device, "max_sm_clock_mhz");
 }
 
 #define ATTRIBUTE(name) CU_DEVICE_ATTRIBUTE_##name
@@ -90,7 +95,6 @@ static CUresult read_attribute(json_t *device, CUdevice_attribute attribute, int
     const json_t *capability = json_object_get(device_gpu(device), "capability");
     const int major = (int)json_integer_value(json_array_get(capability, 0));
     const int minor = (int)json_integer_value(json_array_get(capability, 1));
-    const int boost_mhz = property(device, "boost_clock_mhz");
     const bool small_sm = (major == 8 && minor > 0) || major >= 11;
     const int threads_per_sm = major == 7 && minor == 5 ? 1024 : small_sm ? 1536 : 2048;
     const int shared_kib = major < 8 ? 64 : small_sm ? 100 : major == 8 ? 164 : 228;
@@ -101,8 +105,7 @@ static CUresult read_attribute(json_t *device, CUdevice_attribute attribute, int
         {ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR), major},
         {ATTRIBUTE(COMPUTE_CAPABILITY_MINOR), minor},
         {ATTRIBUTE(MULTIPROCESSOR_COUNT), property(device, "sms")},
-        {ATTRIBUTE(CLOCK_RATE),
-         1000 * (boost_mhz ? boost_mhz : property(device, "max_sm_clock_mhz"))},
+        {ATTRIBUTE(CLOCK_RATE), 1000 * clock_mhz(device)},
         {ATTRIBUTE(MEMORY_CLOCK_RATE), 1000 * property(device, "max_memory_clock_mhz")},
         {ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH), property(device, "bus_bits")},
         {ATTRIBUTE(L2_CACHE_SIZE), property(device, "l2_bytes")},

@@ -58,13 +58,13 @@ json_t *machine_get(const char *key)
     return json_object_get(machine, key);
 }
 
-static void log_call(const char *function)
+void machine_log(const char *word)
 {
     const char *path = json_string_value(machine_get("log"));
     if (!path)
         return;
     int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (file < 0 || dprintf(file, "%d %s\n", getpid(), function) < 0)
+    if (file < 0 || dprintf(file, "%d %s\n", getpid(), word) < 0)
         refuse(path, "cannot append to the log");
     close(file);
 }
@@ -90,7 +90,7 @@ static int act_out(const json_t *faults, const char *function)
 
 int machine_call(const char *function)
 {
-    log_call(function);
+    machine_log(function);
     return act_out(machine_get("faults"), function);
 }
 

@@ -17,6 +17,9 @@ void machine_load(void);
 /* A top-level value, or NULL. Loads the description if need be. */
 json_t *machine_get(const char *key);
 
+/* Appends a word to the log, if there is one. */
+void machine_log(const char *word);
+
 /* Logs a call and acts out its machine-wide fault. Returns the fault's code, or 0. */
 int machine_call(const char *function);
 
