@@ -1,0 +1,56 @@
+"""From a pick to a job: the example's kernel, and the masks and leases of `devpick run`."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import time
+from collections.abc import Iterator
+
+from station import DEVPICK, HERE, Failure, Row, Station, peer, right
+
+PATIENCE_SECONDS = 10
+REFUSED = 125
+
+
+def run(spec: str, *options: str) -> list[str]:
+    return [DEVPICK, "run", spec, "--timeout", f"{PATIENCE_SECONDS}s", *options, "--"]
+
+
+def example(station: Station) -> Iterator[Row]:
+    uuid = station.measured_devices()[0]["uuid"]
+    lines = station.output(str(HERE / "bin" / "example_cuda"), CUDA_VISIBLE_DEVICES=uuid)
+    expected = str(sum(i * i for i in range(256)))
+    yield Row(right(lines.split()[-1] == expected), "its kernel's result", lines.strip(), expected)
+
+
+def masks(station: Station) -> Iterator[Row]:
+    uuids = [device["uuid"] for device in station.measured_devices()]
+    for uuid in uuids:
+        # A MIG slice has no index.
+        for options in [[], ["--mask", "index"]] if uuid.startswith("GPU-") else [[]]:
+            seen = station.json(*run(uuid, *options), *peer("cuda"))
+            what = " ".join(["what the driver shows under run", *options])
+            yield Row(right(seen == [uuid[len("GPU-") :]]), what, json.dumps(seen), uuid)
+
+
+def holders(station: Station, uuid: str) -> list[int]:
+    (device,) = (d for d in station.cuda_devices() if d["uuid"] == uuid)
+    return [lease.get("pid") for lease in device.get("leases", [])]
+
+
+def leases(station: Station) -> Iterator[Row]:
+    uuid = station.measured_devices()[0]["uuid"]
+    with subprocess.Popen([*run(uuid), "sleep", "60"], env=station.env) as job:
+        try:
+            end = time.monotonic() + PATIENCE_SECONDS
+            while job.pid not in holders(station, uuid):
+                if job.poll() is not None or time.monotonic() > end:
+                    raise Failure("list never showed the job's lease")
+            yield Row("pass", "list shows the holder", f"pid {job.pid}")
+            rival = station.attempt(DEVPICK, "run", uuid, "--no-wait", "--", "true")
+            yield Row(right(rival.returncode == REFUSED), "a second job is refused", rival.stderr)
+        finally:
+            job.kill()
+    heir = station.attempt(*run(uuid), "true")
+    yield Row(right(heir.returncode == 0), "SIGKILL frees the card", heir.stderr)

@@ -1,0 +1,119 @@
+"""Runs a copy of the gpu-check folder against the doubles."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import BUILD, REPO
+from nvidia import gpu, machine, process
+
+# Stands in for the timings of a PyTorch whose GPU is quick, and whose link is slow.
+TORCH = """
+import json, sys
+if sys.argv[1] == "rates":
+    print(json.dumps({"matrix_gflops": 790000, "h2d_gb_s": 55, "launch_us": 9}))
+else:
+    print(json.dumps([{"cpu": 1, "host": 2, "resident": 0.1} for _ in json.loads(sys.argv[3])]))
+"""
+
+
+@pytest.fixture
+def check(devpick, tmp_path):
+    """Returns the report's rows, by section."""
+    copy = shutil.copytree(BUILD / "gpu-check", tmp_path / "a copy")
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for name in ("sleep", "true"):
+        (tools / name).symlink_to(shutil.which(name))
+
+    def run(description, smi=True, torch=None):
+        devpick.use_nvidia(description)
+        if smi:
+            stand_in = (REPO / "tests/doubles/nvidia_smi.py").read_text()
+            (tools / "nvidia-smi").write_text(f"#!{sys.executable}\n{stand_in}")
+            (tools / "nvidia-smi").chmod(0o755)
+        if torch:
+            (copy / "peer_torch.py").write_text(torch)
+        env = devpick.env | {"PATH": str(tools), "OUT": str(tmp_path / "out")}
+        result = subprocess.run(
+            [sys.executable, copy], env=env, capture_output=True, text=True, timeout=300
+        )
+        report = (tmp_path / "out/report.md").read_text()
+        assert report == result.stdout
+        assert result.returncode == bool(re.search(r"\| (FAIL|MISS) ", report))
+        sections = (part.splitlines() for part in report.split("\n## ")[1:])
+        return {
+            title: [
+                [cell.strip() for cell in row.split("|")[1:-1]] for row in lines[3:] if "|" in row
+            ]
+            for title, *lines in sections
+        }
+
+    return run
+
+
+def having(verdict, rows):
+    return [row[1] for row in rows if row[0] == verdict]
+
+
+def test_a_sound_machine_has_no_failure_and_its_busy_card_is_left_alone(check, devpick, tmp_path):
+    busy = gpu("h100", 2, utilization=100, processes=[process(1, 1 << 30)])
+    busy["faults"] = {"cuDevicePrimaryCtxRetain": "crash"}
+    report = check(machine(gpu("t4", power_mw=None), gpu("h100", 1), busy))
+    assert {title: having("FAIL", rows) for title, rows in report.items()} == {
+        t: [] for t in report
+    }
+    assert {title for title, rows in report.items() if rows[0][0] == "skip"} == {
+        "Measurements beside PyTorch",
+        "Dispatch beside real timings",
+        "Other APIs",
+    }
+    listing = report["Listing beside nvidia-smi"]
+    assert having("skip", listing) == ["0000:01:00.0 power.draw"]
+    assert len(having("pass", listing)) == 3 * 17
+    rated = having("pass", report["Measurements beside rated figures"])
+    assert "cuda:0 fp64_gflops, at least 93.0%" in rated
+    assert [len(having("pass", report[title])) for title in ("Masks", "Leases")] == [4, 3]
+    assert len(json.loads((tmp_path / "out/snapshot.json").read_text())["devices"]) >= 4
+    assert (tmp_path / "out/nvidia-smi.xml").exists()
+    assert not (devpick.folder / "state").exists()
+
+
+def test_wrong_fields_slow_figures_and_bad_verdicts_are_each_reported(check):
+    card = gpu("h100", speed_percent=91, smi_says={"memory.free": "70000", "name": "Other"})
+    report = check(machine(card), torch=TORCH)
+    assert having("FAIL", report["Listing beside nvidia-smi"]) == [
+        "0000:01:00.0 name",
+        "0000:01:00.0 memory.free",
+    ]
+    missed = having("MISS", report["Measurements beside rated figures"])
+    assert [what.split()[1] for what in missed if "least" in what] == [
+        "fp32_gflops,",
+        "fp64_gflops,",
+    ]
+    torch = report["Measurements beside PyTorch"]
+    assert having("MISS", torch) == ["cuda:0 matrix_gflops by mma.sync BF16, at least 95.0%"]
+    assert having("pass", torch) == ["cuda:0 h2d_gb_s, at least 95.0%"]
+    dispatch = report["Dispatch beside real timings"]
+    assert "gemm 4096x4096x4096 f64, host" in having("FAIL", dispatch)
+    assert "gemm 4096x4096x4096 f64, resident" in having("pass", dispatch)
+
+
+def test_a_crashing_driver_and_a_missing_tool_cost_only_their_own_checks(check):
+    report = check(machine(gpu("h100"), faults={"cuLaunchKernel": "crash"}), smi=False)
+    assert having("skip", report["Listing beside nvidia-smi"]) == ["nvidia-smi is not installed"]
+    assert having("FAIL", report["Measuring every idle device"]) == ["measure"]
+    assert having("pass", report["CUDA's indices"]) == ["cuda:0"]
+
+
+def test_the_folder_brings_its_own_libraries_and_no_path_to_a_double():
+    programs = BUILD / "gpu-check/bin"
+    env = {"LD_LIBRARY_PATH": str(programs)}
+    ldd = [shutil.which("ldd"), programs / "example_cuda"]
+    found = subprocess.run(ldd, env=env, capture_output=True, text=True, check=True).stdout
+    assert f"{programs}/libjansson.so.4" in found
+    assert f"{programs}/libdevpick.so.0" in found
+    assert "doubles" not in found
