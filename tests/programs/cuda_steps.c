@@ -59,7 +59,7 @@ static int read_time_early(void)
     float milliseconds;
     DRIVER(cuEventCreate)(&event, 0);
     DRIVER(cuEventRecord)(event, stream);
-    return DRIVER(cuEventElapsedTime)(&milliseconds, event, event);
+    return (int)DRIVER(cuEventElapsedTime)(&milliseconds, event, event);
 }
 
 static int take_step(const char *step)
@@ -67,7 +67,7 @@ static int take_step(const char *step)
     if (strcmp(step, "open") == 0)
         return open_runtime();
     if (strcmp(step, "make_current") == 0)
-        return devpick_make_current(runtime);
+        return (int)devpick_make_current(runtime);
     if (strcmp(step, "close") == 0)
         return close_runtime();
     if (strcmp(step, "current") == 0)
@@ -77,11 +77,11 @@ static int take_step(const char *step)
     if (strcmp(step, "flags") == 0)
         return stream_flags();
     if (strcmp(step, "allocate") == 0)
-        return DRIVER(cuMemAlloc)(&memory, 100);
+        return (int)DRIVER(cuMemAlloc)(&memory, 100);
     if (strcmp(step, "free") == 0)
-        return DRIVER(cuMemFree)(memory);
+        return (int)DRIVER(cuMemFree)(memory);
     if (strcmp(step, "set") == 0 || strcmp(step, "overrun") == 0)
-        return DRIVER(cuMemsetD8Async)(memory + (*step == 'o'), 0, 100, stream);
+        return (int)DRIVER(cuMemsetD8Async)(memory + (*step == 'o'), 0, 100, stream);
     return strcmp(step, "time") == 0 ? read_time_early() : -2;
 }
 
