@@ -30,6 +30,7 @@ CHECKS = {
     "Measurements beside PyTorch": check_measure.beside_torch,
     "Dispatch beside real timings": check_dispatch.verdicts,
     "The CUDA example": check_jobs.example,
+    "Time to open": check_jobs.opening,
     "Masks": check_jobs.masks,
     "Leases": check_jobs.leases,
     "Other APIs": check_measure.other_apis,

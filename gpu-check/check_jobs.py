@@ -1,13 +1,14 @@
-"""From a pick to a job: the example's kernel, and the masks and leases of `devpick run`."""
+"""From a pick to a job: opening a device, and the masks and leases of `devpick run`."""
 
 from __future__ import annotations
 
 import json
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
 
-from station import DEVPICK, HERE, Failure, Row, Station, peer, right
+from station import DEVPICK, HERE, Failure, Row, Station, fast, peer, right
 
 PATIENCE_SECONDS = 10
 REFUSED = 125
@@ -22,6 +23,22 @@ def example(station: Station) -> Iterator[Row]:
     lines = station.output(str(HERE / "bin" / "example_cuda"), CUDA_VISIBLE_DEVICES=uuid)
     expected = str(sum(i * i for i in range(256)))
     yield Row(right(lines.split()[-1] == expected), "its kernel's result", lines.strip(), expected)
+
+
+def opening(station: Station) -> Iterator[Row]:
+    program = str(HERE / "bin" / "bench_open")
+    uuid = station.measured_devices()[0]["uuid"]
+
+    def seconds(way: str) -> list[str]:
+        return station.output(program, "cuda", way, CUDA_VISIBLE_DEVICES=uuid).split()
+
+    seconds("devpick")  # fills the cache for this mask
+    turns = [seconds("bare") + seconds("devpick") for _ in range(9)]
+    bare, ours, *later = (statistics.median(map(float, column)) for column in zip(*turns))
+    what = "devpick_init, at most 1.1 x the bare driver calls"
+    shown = f"{1e3 * ours:.1f} ms ({ours / bare:.2f} x)"
+    yield Row(fast(ours <= 1.1 * bare), what, shown, f"{1e3 * bare:.1f} ms")
+    yield Row(fast(max(later) < 20e-9), "later calls", f"{1e9 * max(later):.1f} ns", "20 ns")
 
 
 def masks(station: Station) -> Iterator[Row]:
