@@ -38,7 +38,8 @@ def opening(station: Station) -> Iterator[Row]:
     what = "devpick_init, at most 1.1 x the bare driver calls"
     shown = f"{1e3 * ours:.1f} ms ({ours / bare:.2f} x)"
     yield Row(fast(ours <= 1.1 * bare), what, shown, f"{1e3 * bare:.1f} ms")
-    yield Row(fast(max(later) < 20e-9), "later calls", f"{1e9 * max(later):.1f} ns", "20 ns")
+    for call, took in zip(("init", "get_info", "get_handle"), later):
+        yield Row(fast(took < 20e-9), f"devpick_{call}, later", f"{1e9 * took:.1f} ns", "20 ns")
 
 
 def masks(station: Station) -> Iterator[Row]:
