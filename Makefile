@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 NVIDIA_HEADERS = $(abspath $(wildcard $(VENV)/lib/python*/site-packages/nvidia/cu13/include))
 PYTEST = DEVPICK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B -m pytest
 
-.PHONY: all run test test-system test-sanitize lint format bench clean build-tests tools
+.PHONY: all run test test-system test-sanitize lint format bench gpu-check clean build-tests tools
 MAKEFLAGS += --no-print-directory
 
 define build
@@ -52,6 +52,10 @@ format: tools
 bench: build-tests
 	@scripts/install-packages bench
 	DEVPICK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B bench/run.py $(ONLY)
+
+# Without a GPU here, copy $(BUILD)/gpu-check to a machine that has one and run it there likewise.
+gpu-check: build-tests
+	OUT="$${OUT:-$(BUILD)/gpu-check-report}" python3 -B $(BUILD)/gpu-check
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize

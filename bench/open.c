@@ -1,9 +1,10 @@
-/* Prints the seconds that opening the first device takes: open opencl|vulkan devpick|bare.
+/* Prints the seconds that opening the first device takes: open cuda|opencl|vulkan devpick|bare.
  * With devpick, those of each later call follow. Both ways load the API's library in that time. */
 #include "timing.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <cuda.h>
 #include <devpick.h>
 #include <dlfcn.h>
 #include <stdio.h>
@@ -11,6 +12,17 @@
 #include <vulkan/vulkan_core.h>
 
 #define CALL(function, ...) ((__typeof__(function) *)dlsym(library, #function))(__VA_ARGS__)
+
+static bool open_cuda(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    CUdevice device;
+    CUcontext context;
+    CUstream stream;
+    return library && !CALL(cuInit, 0) && !CALL(cuDeviceGet, &device, 0) &&
+           !CALL(cuDevicePrimaryCtxRetain, &context, device) && !CALL(cuCtxSetCurrent, context) &&
+           !CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+}
 
 static bool open_opencl(void)
 {
@@ -86,10 +98,11 @@ int main(int argc, char **argv)
     enum { ROUNDS = 100000 };
     if (argc != 3)
         return 2;
+    bool cuda = strcmp(argv[1], "cuda") == 0;
     bool opencl = strcmp(argv[1], "opencl") == 0;
     if (strcmp(argv[2], "bare") == 0)
-        return !time_calls(opencl ? open_opencl : open_vulkan, 1);
-    options.select.spec = opencl ? "opencl:0:0" : "vulkan:0";
+        return !time_calls(cuda ? open_cuda : opencl ? open_opencl : open_vulkan, 1);
+    options.select.spec = cuda ? "cuda:0" : opencl ? "opencl:0:0" : "vulkan:0";
     return !(time_calls(open_devpick, 1) && time_calls(call_init, ROUNDS) &&
              time_calls(call_get_info, ROUNDS) && time_calls(call_get_handle, ROUNDS));
 }
