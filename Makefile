@@ -25,7 +25,7 @@ run: all
 
 tools:
 	@scripts/install-packages build drivers test
-	@scripts/install-python-tools $(VENV)
+	@scripts/install-python-tools $(VENV) requirements.txt
 
 build-tests: tools
 	$(call build,-DDEVPICK_NVIDIA_INCLUDE_DIR=$(NVIDIA_HEADERS))
@@ -36,6 +36,7 @@ test: build-tests
 
 test-system: build-tests
 	@scripts/install-packages system
+	@scripts/install-python-tools $(VENV) requirements-system.txt
 	$(PYTEST) tests/system
 
 test-sanitize:
