@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { NOTE_BYTES = 1024, MOST_PROCESSES = 4 };
+enum { NOTE_BYTES = 1024, MOST_PROCESSES = 4, MOST_CHOICES = 4, MOST_WAITERS = 20 };
 
 static double number(const devpick_value *value, const char *path)
 {
@@ -121,6 +121,42 @@ static void describe_processes(const devpick_value *device, char text[NOTE_BYTES
         append(text, NOTE_BYTES, " and %zu more", count - MOST_PROCESSES);
 }
 
+static struct words age_words(double seconds)
+{
+    struct words words = {""};
+    if (seconds < 120)
+        APPEND(words.text, "%.0f s", seconds);
+    else if (seconds < 7200)
+        APPEND(words.text, "%.0f min", seconds / 60);
+    else
+        APPEND(words.text, "%.0f h", seconds / 3600);
+    return words;
+}
+
+/* One that holds or waits: "python 4242 (ana, 3 min)". */
+static void describe_job(const devpick_value *job, char text[NOTE_BYTES])
+{
+    append(text, NOTE_BYTES, "%s %.0f (%s, %s%s%s)", devpick_value_text(job, "program", "process"),
+           devpick_value_number(job, "pid", 0), devpick_value_text(job, "user", "unknown user"),
+           age_words(devpick_value_number(job, "seconds", 0)).text,
+           devpick_value_flag(job, "other_pid_namespace") ? ", another container" : "",
+           devpick_value_flag(job, "own") ? ", this job" : "");
+}
+
+static void add_leases(struct table *table, const devpick_value *leases)
+{
+    for (size_t i = 0; i < devpick_value_count(leases); i++) {
+        const devpick_value *lease = devpick_value_at(leases, i);
+        char text[NOTE_BYTES] = "";
+        if (number(lease, "reserve") > 0)
+            APPEND(text, "%s reserved by ", size_words(number(lease, "reserve")).text);
+        else
+            APPEND(text, "leased by ");
+        describe_job(lease, text);
+        table_note(table, YELLOW, text);
+    }
+}
+
 static void add_notes(struct table *table, const devpick_device *device)
 {
     const devpick_value *facts = devpick_device_value(device);
@@ -138,6 +174,7 @@ static void add_notes(struct table *table, const devpick_device *device)
     describe_processes(facts, notes[3]);
     for (size_t i = 0; i < COUNT(notes); i++)
         table_note(table, i == 0 ? (faulty ? RED : YELLOW) : DIM, notes[i]);
+    add_leases(table, devpick_value_get(facts, "leases"));
 }
 
 static void add_memory(struct table *table, const devpick_device *device)
@@ -173,6 +210,56 @@ static void add_device(struct table *table, const devpick_device *device)
     add_notes(table, device);
 }
 
+static const char *label_of(const devpick_snapshot *snapshot, const char *id)
+{
+    for (size_t i = 0; i < devpick_snapshot_count(snapshot); i++) {
+        const devpick_device *device = devpick_snapshot_device(snapshot, i);
+        if (strcmp(devpick_device_id(device), id) == 0 && devpick_device_spec(device))
+            return devpick_device_spec(device);
+    }
+    return id;
+}
+
+static void describe_wish(const devpick_snapshot *snapshot, const devpick_value *waiter,
+                          char text[NOTE_BYTES])
+{
+    const devpick_value *ids = devpick_value_get(waiter, "devices");
+    size_t choices = devpick_value_count(ids);
+    double count = devpick_value_number(waiter, "count", 1);
+    if (number(waiter, "reserve") > 0)
+        append(text, NOTE_BYTES, "%s on ", size_words(number(waiter, "reserve")).text);
+    if (choices == 0)
+        append(text, NOTE_BYTES, "%.0f device%s not listed here", count, plural(count));
+    else if (choices > MOST_CHOICES)
+        append(text, NOTE_BYTES, "%.0f of %zu devices", count, choices);
+    else if ((double)choices > count)
+        append(text, NOTE_BYTES, "%.0f of ", count);
+    for (size_t i = 0; choices <= MOST_CHOICES && i < choices; i++)
+        append(text, NOTE_BYTES, "%s%s", i ? ", " : "",
+               label_of(snapshot, devpick_value_text(devpick_value_at(ids, i), "", "")));
+    if (number(waiter, "max_held") > 0)
+        append(text, NOTE_BYTES, ", holding at most %.0f", number(waiter, "max_held"));
+    if (devpick_value_flag(waiter, "stopped"))
+        append(text, NOTE_BYTES, "; it is stopped");
+}
+
+static void print_queue(const devpick_snapshot *snapshot)
+{
+    const devpick_value *queue = devpick_value_get(devpick_snapshot_value(snapshot), "queue");
+    size_t count = devpick_value_count(queue);
+    if (count)
+        printf("\n%sWaiting, in order%s\n", paint(stdout, BOLD), paint(stdout, PLAIN));
+    for (size_t i = 0; i < count && i < MOST_WAITERS; i++) {
+        char text[NOTE_BYTES] = "";
+        describe_job(devpick_value_at(queue, i), text);
+        APPEND(text, " for ");
+        describe_wish(snapshot, devpick_value_at(queue, i), text);
+        print_wrapped(stdout, (size_t)printf("%3zu  ", i + 1), text);
+    }
+    if (count > MOST_WAITERS)
+        printf("     and %zu more\n", count - MOST_WAITERS);
+}
+
 /* Those of devices stand in the table already. */
 static void print_driver_faults(const devpick_snapshot *snapshot)
 {
@@ -197,5 +284,6 @@ void print_snapshot(const devpick_snapshot *snapshot)
     for (size_t i = 0; i < devpick_snapshot_count(snapshot); i++)
         add_device(&table, devpick_snapshot_device(snapshot, i));
     table_print(&table, stdout);
+    print_queue(snapshot);
     print_driver_faults(snapshot);
 }

@@ -1,6 +1,8 @@
 #include "api/handles.h"
+#include "base/self.h"
 #include "base/system.h"
 #include "decide/budget.h"
+#include "decide/confine.h"
 #include "discover/discover.h"
 
 #include <stdlib.h>
@@ -46,21 +48,38 @@ static devpick_status check_root(const char *root)
     return dp_fail(DEVPICK_ERROR_FILE, "'%s' is not a folder that holds sys or proc", root);
 }
 
-static devpick_status fill(const devpick_snapshot_options *options, devpick_snapshot *snapshot)
+static void put_variables(json_t *document)
 {
-    struct dp_discovery discovery = {
-        .root = options->root ? options->root : "", .fresh = options->fresh, .wake = options->wake};
-    devpick_status status = dp_api_set_parse(options->apis, &discovery.apis);
-    if (status != DEVPICK_OK)
-        return status;
+    for (const char *const *name = dp_confining_variables; *name; name++) {
+        const char *value = dp_self_variable(*name);
+        if (!value)
+            continue;
+        /* An empty mask is not an absent one. */
+        dp_put(dp_object_in(document, "variables"), *name, json_string(""));
+        dp_put_text(dp_get(document, "variables"), *name, value);
+    }
+}
+
+static devpick_status fill(const devpick_snapshot_options *options, dp_api_set apis,
+                           devpick_snapshot *snapshot)
+{
+    struct dp_discovery discovery = {.root = options->root ? options->root : "",
+                                     .apis = apis,
+                                     .fresh = options->fresh,
+                                     .wake = options->wake};
     if (options->machine && options->root)
         return dp_fail(DEVPICK_ERROR_ARGUMENT, "give either a saved machine or a root, not both");
     if (options->machine)
         return read_file(options->machine, discovery.apis, &snapshot->data);
-    status = options->root ? check_root(options->root) : set_up_runner(options, snapshot);
+    devpick_status status =
+        options->root ? check_root(options->root) : set_up_runner(options, snapshot);
     snapshot->is_live = !options->root;
     discovery.runner = snapshot->runner;
-    return status == DEVPICK_OK ? dp_discover(&discovery, &snapshot->data) : status;
+    if (status == DEVPICK_OK)
+        status = dp_discover(&discovery, &snapshot->data);
+    if (status == DEVPICK_OK && snapshot->is_live)
+        put_variables(snapshot->data.json);
+    return status;
 }
 
 devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
@@ -75,10 +94,16 @@ devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
         return status;
     if (options->has_headroom && options->headroom > (uint64_t)DP_MAX_BYTES)
         return dp_fail(DEVPICK_ERROR_ARGUMENT, "the headroom is over the limit of 64 PiB");
+    dp_api_set apis;
+    if ((status = dp_api_set_parse(options->apis, &apis)) != DEVPICK_OK)
+        return status;
     devpick_snapshot *taken = calloc(1, sizeof *taken);
     if (!taken)
         return dp_fail_memory();
-    status = fill(options, taken);
+    status = fill(options, apis, taken);
+    taken->data.apis = apis;
+    if (status == DEVPICK_OK)
+        status = dp_confine(&taken->data);
     if (status == DEVPICK_OK)
         dp_budgets_apply(&taken->data,
                          options->has_headroom ? (int64_t)options->headroom : DP_UNKNOWN);

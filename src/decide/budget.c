@@ -5,10 +5,21 @@ static int64_t percent(int64_t bytes, int64_t share)
     return bytes * share / 100;
 }
 
-static int64_t own_limit(struct dp_memory memory, int64_t headroom)
+static int64_t less(int64_t bytes, int64_t taken)
+{
+    return dp_known(bytes) ? dp_most(bytes - taken, 0) : DP_UNKNOWN;
+}
+
+int64_t dp_unpromised(const struct devpick_device *device)
 {
     /* As unknown load counts as idle. */
-    int64_t unused = dp_known(memory.free) ? memory.free : memory.total;
+    struct dp_memory memory = device->memory;
+    return less(dp_known(memory.free) ? memory.free : memory.total, device->promised);
+}
+
+static int64_t own_limit(const struct devpick_device *device, int64_t headroom)
+{
+    int64_t unused = dp_unpromised(device);
     if (!dp_known(unused))
         return DP_UNKNOWN;
     return dp_known(headroom) ? dp_most(unused - headroom, 0) : percent(unused, 90);
@@ -40,19 +51,42 @@ static struct dp_budget budget_of(const struct devpick_device *device, const str
     if (device->unified) {
         budget.limit = host_limit(host, headroom);
         if (!dp_known(budget.limit))
-            budget.limit = own_limit(device->memory, headroom);
+            budget.limit = own_limit(device, headroom);
         else if (device->kind != DP_CPU)
-            budget.limit =
-                dp_least(dp_least(budget.limit, device->memory.total), device->memory.free);
+            budget.limit = dp_least(less(budget.limit, device->promised), dp_unpromised(device));
         if (dp_known(budget.limit) && dp_known(device->carve_out.free))
             budget.limit += percent(device->carve_out.free, 90);
         int64_t ram = dp_least(host->memory_total, host->memory_limit);
         budget.recommended = dp_least(budget.limit, dp_known(ram) ? ram / 2 : DP_UNKNOWN);
     } else {
-        budget.limit = budget.recommended = own_limit(device->memory, headroom);
+        budget.limit = budget.recommended = own_limit(device, headroom);
     }
     budget.dispatch = dp_least(one_allocation(device->memory.total), budget.limit);
     return budget;
+}
+
+static int64_t capacity_of(const struct devpick_device *device, struct dp_host host,
+                           int64_t headroom)
+{
+    if (!device->unified) {
+        /* The driver keeps some for itself, which is neither free nor used. */
+        int64_t used = dp_get_integer(device->json, "memory.used");
+        bool itemised = dp_known(used) && used <= DP_MAX_BYTES && dp_known(device->memory.free);
+        return dp_least(device->memory.total, itemised ? device->memory.free + used : DP_UNKNOWN);
+    }
+    struct devpick_device idle = *device;
+    idle.memory.free = idle.memory.total;
+    idle.carve_out.free = idle.carve_out.total;
+    idle.promised = 0;
+    host.memory_available = DP_UNKNOWN;
+    return dp_most(budget_of(&idle, &host, headroom).limit, device->budget.limit);
+}
+
+static struct dp_budget capped(struct dp_budget budget, int64_t most)
+{
+    return (struct dp_budget){.limit = dp_least(budget.limit, most),
+                              .recommended = dp_least(budget.recommended, most),
+                              .dispatch = dp_least(budget.dispatch, most)};
 }
 
 void dp_budgets_apply(struct dp_snapshot *snapshot, int64_t headroom)
@@ -63,7 +97,9 @@ void dp_budgets_apply(struct dp_snapshot *snapshot, int64_t headroom)
         json_object_del(device->json, "budget");
         if (!dp_is_usable(device) || device->kind == DP_DISPLAY || !dp_known(budget.limit))
             continue;
-        device->budget = budget;
+        int64_t most = snapshot->reserve ? snapshot->reserve : DP_UNKNOWN;
+        device->budget = budget = capped(budget, most);
+        device->capacity = dp_least(capacity_of(device, snapshot->host, headroom), most);
         json_t *json = dp_object_in(device->json, "budget");
         dp_put_integer(json, "limit", budget.limit);
         dp_put_integer(json, "recommended", budget.recommended);

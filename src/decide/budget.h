@@ -7,5 +7,7 @@
 /* Sets every usable device's budget, in the view and in the document. With `headroom` known,
  * exactly those bytes are left free instead of the usual margins. */
 void dp_budgets_apply(struct dp_snapshot *snapshot, int64_t headroom);
+/* Its free memory, or else its total, less what other jobs are promised; or DP_UNKNOWN. */
+int64_t dp_unpromised(const struct devpick_device *device);
 
 #endif

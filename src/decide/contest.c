@@ -1,5 +1,7 @@
 #include "decide/contest.h"
 
+#include "decide/budget.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -17,8 +19,9 @@ int64_t dp_free_for_job(const struct devpick_device *device)
 {
     if (device->unified)
         return device->budget.limit;
-    bool empty = device->state == DP_ASLEEP && !dp_known(device->memory.free);
-    return empty ? device->memory.total : device->memory.free;
+    if (dp_known(device->memory.free))
+        return dp_most(device->memory.free - device->promised, 0);
+    return device->state == DP_ASLEEP ? dp_unpromised(device) : DP_UNKNOWN;
 }
 
 size_t dp_contest_term(const struct dp_contest *contest, const struct devpick_device *device,
@@ -90,12 +93,21 @@ static void enter_cpu_under_auto(struct dp_contest *contest)
         *entrant = (struct dp_entrant){.device = cpu, .verdict = DP_GPU_EXISTS, .speed = speed};
 }
 
-static enum dp_verdict filter(const struct dp_request *request, const struct devpick_device *device)
+static enum dp_verdict filter(const struct dp_contest *contest, const struct devpick_device *device)
 {
+    const struct dp_request *request = contest->request;
+    const struct dp_conditions *conditions = &contest->conditions;
     if (device->capability < request->min_capability)
         return DP_TOO_OLD;
-    return request->min_free && dp_free_for_job(device) < request->min_free ? DP_TOO_FULL
-                                                                            : DP_ELIGIBLE;
+    int64_t unused = request->min_free ? dp_free_for_job(device) : 0;
+    if (conditions->as_if_idle && dp_known(unused)) {
+        int64_t need = dp_most(request->min_free, conditions->reserve);
+        return need && device->capacity < need ? DP_TOO_SMALL : DP_ELIGIBLE;
+    }
+    if (unused < request->min_free)
+        return DP_TOO_FULL;
+    bool vacant = !conditions->vacant || conditions->vacant[device - contest->snapshot->devices];
+    return vacant ? DP_ELIGIBLE : DP_TAKEN;
 }
 
 static unsigned role(const struct dp_contest *contest, const struct dp_entrant *entrant)
@@ -119,16 +131,16 @@ static uint64_t class_of(const struct dp_entrant *entrant)
            stand(DP_STANDING_UNKNOWN, !dp_known(entrant->speed.value));
 }
 
-static void score_speed(struct dp_entrant *entrant, bool by_class)
+static void score_speed(struct dp_entrant *entrant, bool by_class, bool as_if_idle)
 {
     const struct devpick_device *device = entrant->device;
     bool full = !device->unified && dp_known(device->memory.free) &&
                 device->memory.free * 10 < device->memory.total;
-    entrant->standing |= stand(DP_STANDING_CROWDED, device->leased || full);
+    entrant->standing |= stand(DP_STANDING_CROWDED, !as_if_idle && (device->leased || full));
     if (by_class)
         entrant->standing |= class_of(entrant);
     /* The floor keeps faster cards ahead when all are saturated. */
-    double idle = dp_known(device->utilization) ? 1 - device->utilization / 100 : 1;
+    double idle = !as_if_idle && dp_known(device->utilization) ? 1 - device->utilization / 100 : 1;
     entrant->figure =
         (dp_known(entrant->speed.value) ? entrant->speed.value : 1) * (idle > 0.01 ? idle : 0.01);
     entrant->second_figure = (double)dp_free_for_job(device);
@@ -139,9 +151,11 @@ static void score(const struct dp_contest *contest, struct dp_entrant *entrant, 
     const struct devpick_device *device = entrant->device;
     double total = (double)device->memory.total;
     entrant->standing |= stand(DP_STANDING_ROLE, role(contest, entrant));
+    if (device->of_other_rank && contest->request->count == 1)
+        entrant->standing |= stand(DP_STANDING_RANK, 1);
     switch (contest->request->strategy) {
     case DP_BY_SPEED:
-        score_speed(entrant, by_class);
+        score_speed(entrant, by_class, contest->conditions.as_if_idle);
         break;
     case DP_BY_CAPABILITY:
         entrant->figure = device->capability;
@@ -179,7 +193,7 @@ void dp_contest_judge(struct dp_contest *contest)
     bool by_class = false;
     for (struct dp_entrant *entrant = contest->entrants; entrant < end; entrant++) {
         if (entrant->route)
-            entrant->verdict = filter(contest->request, entrant->device);
+            entrant->verdict = filter(contest, entrant->device);
         by_class |= entrant->verdict == DP_ELIGIBLE && dp_is_gpu(entrant->device) &&
                     !dp_known(entrant->speed.value);
     }

@@ -8,15 +8,18 @@ enum dp_verdict {
     DP_ELIGIBLE,
     DP_NOT_NAMED,  /* by the spec */
     DP_UNUSABLE,   /* named, but no allowed route to it is open */
+    DP_TAKEN,      /* it is not among the vacant */
     DP_GPU_EXISTS, /* the CPU, under "auto" */
     DP_TOO_OLD,
     DP_TOO_FULL,
+    DP_TOO_SMALL, /* even when idle */
 };
 
 /* What is compared before any figure, weightiest first. Less is better. */
 enum dp_standing {
     DP_STANDING_TERM, /* the place in the spec's list */
     DP_STANDING_ROLE, /* GPU, accelerator, CPU */
+    DP_STANDING_RANK, /* LOCAL_RANK's device first */
     DP_STANDING_CROWDED,
     DP_STANDING_KIND,
     DP_STANDING_API,
@@ -36,9 +39,17 @@ struct dp_entrant {
     double second_figure;
 };
 
+/* How a lease changes a selection; all zero for a plain one. */
+struct dp_conditions {
+    bool as_if_idle;    /* no load, and all memory free */
+    int64_t reserve;    /* with as_if_idle, the bytes that a device must have */
+    const bool *vacant; /* by device index; NULL is all */
+};
+
 struct dp_contest {
     const struct dp_snapshot *snapshot;
     const struct dp_request *request;
+    struct dp_conditions conditions;
     dp_api_set apis;
     bool cpu_is_faster; /* than every GPU, even an idle one */
     size_t eligible;
@@ -54,7 +65,7 @@ unsigned dp_standing(const struct dp_entrant *entrant, enum dp_standing part);
 /* The first term that names the device by this route, or the spec's length. */
 size_t dp_contest_term(const struct dp_contest *contest, const struct devpick_device *device,
                        const struct dp_route *route);
-/* What --min-free compares: free memory, or the host budget where memory is unified. */
+/* What --min-free compares: free memory that is not promised, or the budget if it is unified. */
 int64_t dp_free_for_job(const struct devpick_device *device);
 
 /* Under "speed", figures of at least this share of the best count as equal. */

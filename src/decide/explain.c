@@ -33,6 +33,13 @@ static void add_rejection(const struct dp_contest *contest, const struct dp_entr
                     dp_size(request->min_free).text);
     else if (entrant->verdict == DP_TOO_FULL)
         dp_text_add(text, "its free memory is unknown");
+    else if (entrant->verdict == DP_TOO_SMALL && dp_known(device->capacity))
+        dp_text_add(text, "even when idle it has only %s for a job",
+                    dp_size(device->capacity).text);
+    else if (entrant->verdict == DP_TOO_SMALL)
+        dp_text_add(text, "its memory is unknown");
+    else if (entrant->verdict == DP_TAKEN)
+        dp_text_add(text, "it is taken, or is not the kind of device that the job waits for");
     else if (entrant->verdict == DP_NOT_NAMED)
         dp_text_add(text, "the spec does not name it");
 }
@@ -106,7 +113,7 @@ char *dp_explain_warning(const struct dp_choice *choice)
         const struct devpick_device *device = entrant->device;
         bool missed = entrant->verdict == DP_UNUSABLE ||
                       (winner->device->kind == DP_CPU && entrant->verdict > DP_GPU_EXISTS);
-        if (!missed || !(fell_back || device->state == DP_LOST))
+        if (!missed || device->outside_job || !(fell_back || device->state == DP_LOST))
             continue;
         dp_text_separate(&text, "\n");
         dp_text_add(&text, "%s '%s' is passed over: ", dp_device_label(device), device->name);
@@ -125,6 +132,8 @@ static const char *standing_loss(enum dp_standing part, const struct dp_entrant 
         return "it comes later in the spec's list";
     case DP_STANDING_ROLE:
         return dp_is_gpu(loser->device) ? "the CPU is faster" : "GPUs come first";
+    case DP_STANDING_RANK:
+        return "it is for another LOCAL_RANK";
     case DP_STANDING_CROWDED:
         return loser->device->leased ? "another job has leased it"
                                      : "under 10% of its memory is free";
@@ -204,6 +213,9 @@ static const char *why_won(const struct dp_contest *contest, const struct dp_ent
         return term->type == DP_TERM_AUTO ? "the only suitable GPU" : "the only match";
     if (dp_term_is_exact(term))
         return "the first in the spec's list that matches";
+    for (size_t i = 0; !winner->device->of_other_rank && i < contest->snapshot->device_count; i++)
+        if (contest->snapshot->devices[i].of_other_rank)
+            return "the job's device for this LOCAL_RANK";
     if (contest->request->strategy == DP_BY_SPEED && dp_standing(winner, DP_STANDING_API))
         return "the best class of device, since not every speed is known";
     return wins[contest->request->strategy];

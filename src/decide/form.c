@@ -2,8 +2,9 @@
 
 #include "decide/mask.h"
 
-enum form { SPEC, ID, UUID, NAME, LINE, SM, TORCH, ENV };
-static const char *const forms[] = {"spec", "id", "uuid", "name", "line", "sm", "torch", "env"};
+enum form { SPEC, ID, UUID, NAME, LINE, SM, TORCH, ENV, ENV_INDEX };
+static const char *const forms[] = {"spec", "id",    "uuid", "name",     "line",
+                                    "sm",   "torch", "env",  "env-index"};
 
 static int find_form(const char *name)
 {
@@ -58,9 +59,9 @@ devpick_status dp_form_write(const struct dp_choice *choice, const char *form, s
     int found = find_form(form);
     if (found < 0)
         return DEVPICK_ERROR_ARGUMENT;
-    if (found == ENV)
-        dp_mask_write(choice, text);
-    for (size_t i = 0; found != ENV && i < choice->count; i++) {
+    if (found == ENV || found == ENV_INDEX)
+        return dp_mask_write(choice, found == ENV_INDEX, text);
+    for (size_t i = 0; i < choice->count; i++) {
         const struct dp_entrant *entrant = choice->chosen[i];
         if (!add_form(entrant, (enum form)found, text))
             return dp_fail(DEVPICK_ERROR_NO_MATCH, "the pick, %s '%s', has no %s form",

@@ -4,7 +4,8 @@
 
 #include "decide/select.h"
 
-/* Adds a NAME=VALUE line for each. No value needs quoting in a shell. */
-void dp_mask_write(const struct dp_choice *choice, struct dp_text *text);
+/* Adds a NAME=VALUE line for each, to be set beside the variables that the snapshot records. No
+ * value needs quoting in a shell. With `by_index`, vendors' masks have numbers and not UUIDs. */
+devpick_status dp_mask_write(const struct dp_choice *choice, bool by_index, struct dp_text *text);
 
 #endif

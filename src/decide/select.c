@@ -27,8 +27,16 @@ static bool judge_under_one_api(struct dp_contest *contest)
 devpick_status dp_select(const struct dp_snapshot *snapshot, const struct dp_request *request,
                          struct dp_choice *choice)
 {
-    *choice = (struct dp_choice){
-        .contest = {.snapshot = snapshot, .request = request, .apis = request->apis}};
+    return dp_select_under(snapshot, request, (struct dp_conditions){0}, choice);
+}
+
+devpick_status dp_select_under(const struct dp_snapshot *snapshot, const struct dp_request *request,
+                               struct dp_conditions conditions, struct dp_choice *choice)
+{
+    *choice = (struct dp_choice){.contest = {.snapshot = snapshot,
+                                             .request = request,
+                                             .conditions = conditions,
+                                             .apis = request->apis}};
     struct dp_contest *contest = &choice->contest;
     devpick_status status = dp_spec_check(&request->spec, snapshot);
     if (status != DEVPICK_OK)
@@ -44,6 +52,7 @@ devpick_status dp_select(const struct dp_snapshot *snapshot, const struct dp_req
         choice->chosen[0] = dp_contest_best(contest);
     else if ((status = dp_group_choose(contest, choice->chosen)) != DEVPICK_OK)
         return status;
+    contest->conditions.vacant = NULL; /* the caller's, which need not outlive the choice */
     choice->count = request->count;
     choice->warning = dp_explain_warning(choice);
     return dp_settle(DEVPICK_OK);

@@ -14,6 +14,8 @@ struct dp_choice {
 /* The snapshot and the request must outlive the choice. dp_choice_free() is due even on failure. */
 devpick_status dp_select(const struct dp_snapshot *snapshot, const struct dp_request *request,
                          struct dp_choice *choice);
+devpick_status dp_select_under(const struct dp_snapshot *snapshot, const struct dp_request *request,
+                               struct dp_conditions conditions, struct dp_choice *choice);
 void dp_choice_free(struct dp_choice *choice);
 
 #endif

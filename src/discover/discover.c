@@ -3,9 +3,11 @@
 #include "backends/host/host.h"
 #include "backends/sighting.h"
 #include "base/clock.h"
+#include "base/self.h"
 #include "discover/inquiry.h"
 #include "discover/merge.h"
 #include "discover/settle.h"
+#include "lease/marks.h"
 #include "store/measurements.h"
 
 static void add_sightings(json_t *sightings, const json_t *report)
@@ -30,9 +32,13 @@ static void plan(const struct dp_discovery *discovery, const json_t *scanned,
                  struct dp_inquiries *inquiries)
 {
     *inquiries = (struct dp_inquiries){.runner = &discovery->runner};
+    /* Only CUDA knows which cards its mask leaves, and other APIs must keep within it too. */
+    dp_api_set apis = discovery->apis;
+    if ((apis & dp_vendor_apis("nvidia")) && dp_self_variable("CUDA_VISIBLE_DEVICES"))
+        apis |= DP_API_BIT(DP_API_CUDA);
     for (size_t i = 0; i < dp_backend_count && !*discovery->root; i++) {
         const struct dp_backend *backend = dp_backends[i];
-        if (backend->probe && (discovery->apis & DP_API_BIT(backend->api)))
+        if (backend->probe && (apis & DP_API_BIT(backend->api)))
             inquiries->items[inquiries->count++] = (struct dp_inquiry){
                 .backend = backend, .cache_only = !discovery->wake && would_wake(backend, scanned)};
     }
@@ -144,7 +150,9 @@ devpick_status dp_discover(const struct dp_discovery *discovery, struct dp_snaps
     devpick_status status = fill(discovery, document);
     if (status == DEVPICK_OK)
         status = dp_snapshot_open(document, discovery->apis, snapshot);
-    if (status == DEVPICK_OK && !*discovery->root)
+    if (status == DEVPICK_OK && !*discovery->root) {
         dp_measurements_attach(snapshot);
+        dp_marks_attach(snapshot);
+    }
     return dp_settle(status);
 }

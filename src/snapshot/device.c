@@ -134,6 +134,7 @@ static const struct dp_field device_fields[] = {
     {"memory", DP_FIELD_OBJECT, 0},
     FIELD("memory.total", INTEGER, memory.total),
     FIELD("memory.free", INTEGER, memory.free),
+    FIELD("memory.promised", INTEGER, promised),
     FIELD("memory.unified", FLAG, unified),
     {"memory.carve_out", DP_FIELD_OBJECT, 0},
     FIELD("memory.carve_out.total", INTEGER, carve_out.total),
@@ -160,6 +161,15 @@ static devpick_status read_class(json_t *json, struct devpick_device *device)
     return DEVPICK_OK;
 }
 
+void dp_device_read_leases(struct devpick_device *device)
+{
+    device->leased = false;
+    size_t index;
+    const json_t *lease;
+    json_array_foreach (dp_get(device->json, "leases"), index, lease)
+        device->leased |= !dp_get_flag(lease, "own");
+}
+
 devpick_status dp_device_read(json_t *json, struct devpick_device *device)
 {
     device->json = json;
@@ -175,7 +185,9 @@ devpick_status dp_device_read(json_t *json, struct devpick_device *device)
         return dp_fail(DEVPICK_ERROR_FILE, "pci must look like \"0000:17:00.0\"");
     if (dp_known(device->memory.total) && device->memory.free > device->memory.total)
         return dp_fail(DEVPICK_ERROR_FILE, "memory.free is more than memory.total");
-    device->leased = json_array_size(dp_get(json, "leases")) > 0;
+    dp_device_read_leases(device);
+    device->promised = dp_most(device->promised, 0);
+    device->capacity = DP_UNKNOWN;
     device->budget = (struct dp_budget){DP_UNKNOWN, DP_UNKNOWN, DP_UNKNOWN};
     status = read_class(json, device);
     if (status == DEVPICK_OK)
@@ -203,6 +215,42 @@ const struct dp_route *dp_device_route(const struct devpick_device *device, dp_a
         if (device->routes[i].spec && (apis & DP_API_BIT(device->routes[i].api)))
             return &device->routes[i];
     return NULL;
+}
+
+int64_t dp_process_bytes(const struct devpick_device *device, size_t index)
+{
+    const json_t *processes = dp_get(device->json, "processes");
+    const json_t *process = json_array_get(processes, index);
+    /* One that both computes and draws is listed twice, each time with all its memory. */
+    for (size_t i = 0; dp_get_is(process, "type", "graphics") && i < index; i++)
+        if (dp_get_integer(json_array_get(processes, i), "pid") == dp_get_integer(process, "pid"))
+            return 0;
+    return dp_least(dp_most(dp_get_integer(process, "memory"), 0), DP_MAX_BYTES);
+}
+
+void dp_device_close_route(struct devpick_device *device, struct dp_route *route,
+                           const char *reason)
+{
+    route->spec = NULL;
+    json_object_del(route->json, "spec");
+    if (dp_device_route(device, DP_ALL_APIS))
+        dp_put_text(route->json, "reason", reason);
+    else
+        dp_device_hide(device, reason);
+}
+
+void dp_device_hide(struct devpick_device *device, const char *reason)
+{
+    if (!dp_is_usable(device))
+        return;
+    device->state = DP_HIDDEN;
+    dp_put_text(device->json, "state", dp_state_name(DP_HIDDEN));
+    dp_put_text(device->json, "reason", reason);
+    device->reason = dp_get_text(device->json, "reason");
+    for (size_t i = 0; i < device->route_count; i++) {
+        device->routes[i].spec = NULL;
+        json_object_del(device->routes[i].json, "spec");
+    }
 }
 
 const char *dp_device_label(const struct devpick_device *device)

@@ -59,9 +59,13 @@ struct devpick_device {
     int64_t numa_node;
     int64_t compute_units;
     double utilization;
-    int capability; /* of its CUDA route */
-    bool leased;    /* by another job */
-    bool unified;   /* it allocates from the host's memory, as the CPU does */
+    int capability;     /* of its CUDA route */
+    bool leased;        /* by another job */
+    bool unified;       /* it allocates from the host's memory, as the CPU does */
+    bool outside_job;   /* this process runs in a job that was given other devices */
+    bool of_other_rank; /* it is the job's, but LOCAL_RANK points to another */
+    int64_t promised;   /* to other jobs, and still part of its free memory */
+    int64_t capacity;   /* what would be free for a job if nothing else ran; set with the budget */
     struct dp_memory memory;
     struct dp_memory carve_out;
     struct dp_budget budget;
@@ -86,7 +90,9 @@ struct dp_snapshot {
     struct devpick_device *devices;
     size_t device_count;
     const struct devpick_device *cpu;
-    json_t *faults; /* as devpick_snapshot_faults() describes them */
+    json_t *faults;  /* as devpick_snapshot_faults() describes them */
+    dp_api_set apis; /* those whose devices it has; 0 if that is not known */
+    int64_t reserve; /* of the job in which this process runs, which no budget exceeds; or 0 */
 };
 
 /* Checks a document and builds its view, without what only other `apis` reach. Takes over the
@@ -109,6 +115,20 @@ static inline bool dp_is_usable(const struct devpick_device *device)
 {
     return device->state == DP_OK || device->state == DP_ASLEEP;
 }
+
+static inline bool dp_is_leasable(const struct devpick_device *device)
+{
+    return device->kind != DP_CPU && device->kind != DP_DISPLAY;
+}
+
+/* Brings the view up to date with the document's `leases`. */
+void dp_device_read_leases(struct devpick_device *device);
+/* The memory of an entry of its `processes`; 0 if unknown, or if an earlier entry counts it. */
+int64_t dp_process_bytes(const struct devpick_device *device, size_t index);
+/* Both change the document too. Closing a usable device's last route hides it. */
+void dp_device_close_route(struct devpick_device *device, struct dp_route *route,
+                           const char *reason);
+void dp_device_hide(struct devpick_device *device, const char *reason);
 
 /* Its first open route among `apis`, or NULL; always NULL if the device is not usable. */
 const struct dp_route *dp_device_route(const struct devpick_device *device, dp_api_set apis);

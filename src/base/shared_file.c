@@ -1,0 +1,182 @@
+#include "base/shared_file.h"
+
+#include "base/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    FOR_EVERYONE = 0666,
+    HIGH_DESCRIPTOR = 101, /* clear of those that shell scripts redirect */
+    ONLY_WATCH = 1,        /* inotify numbers an instance's watches from 1 */
+};
+
+struct dp_path dp_shared_path(const char *override, const char *name)
+{
+    const char *folder = dp_variable(override);
+    if (folder)
+        return dp_path("%s/%s", folder, name);
+    /* Some systems keep /run/lock for root. Its mode decides, so that root goes where others do. */
+    struct dp_path path = dp_path("/run/lock/%s", name);
+    struct stat facts;
+    bool open_to_all = stat("/run/lock", &facts) == 0 && (facts.st_mode & S_IWOTH);
+    return open_to_all || dp_file_exists(path.text) ? path : dp_path("/tmp/%s", name);
+}
+
+/* It appears with its mode already set, or not at all. Returns 0 if it now exists, or the errno. */
+static int create(const char *path)
+{
+    struct dp_path draft = dp_path("%s.XXXXXX", path);
+    int file = mkostemp(draft.text, O_CLOEXEC);
+    if (file < 0)
+        return errno;
+    int error = 0;
+    if (fchmod(file, FOR_EVERYONE) != 0 ||
+        renameat2(AT_FDCWD, draft.text, AT_FDCWD, path, RENAME_NOREPLACE) != 0) {
+        error = errno == EEXIST ? 0 : errno;
+        unlink(draft.text);
+    }
+    close(file);
+    return error;
+}
+
+/* To write a file that anyone may write, under its only name, gives nobody a new power. */
+static const char *objection(int file)
+{
+    struct stat facts;
+    if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return "it is not a plain file";
+    if (facts.st_nlink > 1)
+        return "it is a hard link";
+    return (facts.st_mode & FOR_EVERYONE) == FOR_EVERYONE ? NULL : "its mode is not 666";
+}
+
+static int move_up(int file)
+{
+    int moved = fcntl(file, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (moved < 0)
+        moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (moved < 0)
+        return file;
+    close(file);
+    return moved;
+}
+
+devpick_status dp_shared_open(const char *path, bool to_write, int *file)
+{
+    /* No O_CREAT: fs.protected_regular refuses that on another user's file. */
+    int flags = (to_write ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+    *file = open(path, flags);
+    if (*file < 0 && errno == ENOENT) {
+        if (!to_write)
+            return DEVPICK_OK;
+        int error = create(path);
+        if (error)
+            return dp_fail(DEVPICK_ERROR_FILE, "cannot make %s: %s", path, dp_reason(error).text);
+        *file = open(path, flags);
+    }
+    if (*file < 0)
+        return dp_fail(DEVPICK_ERROR_FILE, "cannot use %s: %s", path,
+                       errno == ELOOP ? "it is a symbolic link" : dp_reason(errno).text);
+    const char *fault = objection(*file);
+    if (fault) {
+        close(*file);
+        *file = -1;
+        return dp_fail(DEVPICK_ERROR_FILE, "cannot use %s: %s", path, fault);
+    }
+    if (to_write)
+        *file = move_up(*file);
+    return DEVPICK_OK;
+}
+
+void dp_shared_close(int file)
+{
+    if (file >= 0)
+        close(file);
+}
+
+bool dp_shared_was_removed(int file)
+{
+    struct stat facts;
+    return fstat(file, &facts) == 0 && facts.st_nlink == 0;
+}
+
+size_t dp_shared_read(int file, uint64_t offset, void *bytes, size_t count)
+{
+    ssize_t got = pread(file, bytes, count, (off_t)offset);
+    return got < 0 ? 0 : (size_t)got;
+}
+
+int dp_shared_write(int file, uint64_t offset, const void *bytes, size_t count)
+{
+    ssize_t written = pwrite(file, bytes, count, (off_t)offset);
+    if (written < 0)
+        return errno;
+    return (size_t)written == count ? 0 : ENOSPC;
+}
+
+static struct flock describe(struct dp_bytes bytes, enum dp_lock_kind kind)
+{
+    static const short types[] = {F_UNLCK, F_RDLCK, F_WRLCK};
+    return (struct flock){
+        .l_type = types[kind], .l_start = (off_t)bytes.first, .l_len = (off_t)bytes.count};
+}
+
+devpick_status dp_shared_lock(int file, struct dp_bytes bytes, enum dp_lock_kind kind)
+{
+    struct flock lock = describe(bytes, kind);
+    if (fcntl(file, F_OFD_SETLK, &lock) == 0)
+        return DEVPICK_OK;
+    if (errno == EAGAIN || errno == EACCES)
+        return DEVPICK_ERROR_BUSY;
+    return dp_fail(DEVPICK_ERROR_FAILED, "cannot take a lock: %s", dp_reason(errno).text);
+}
+
+void dp_shared_unlock_all(int file)
+{
+    if (file >= 0)
+        fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+}
+
+bool dp_shared_is_locked(int file, struct dp_bytes bytes, enum dp_lock_kind kind)
+{
+    struct flock lock = describe(bytes, kind);
+    return fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+int dp_watch_open(const char *path)
+{
+    int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    if (watch < 0)
+        return -1;
+    if (inotify_add_watch(watch, path, IN_ATTRIB | IN_CLOSE_WRITE | IN_DONT_FOLLOW) >= 0)
+        return move_up(watch);
+    close(watch);
+    return -1;
+}
+
+void dp_shared_nudge(int file)
+{
+    futimens(file, NULL);
+}
+
+bool dp_watch_wait(int watch, double seconds)
+{
+    struct timespec span = {.tv_sec = (time_t)seconds};
+    span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
+    char events[4096];
+    return ppoll(&(struct pollfd){.fd = watch, .events = POLLIN}, 1, &span, NULL) > 0 &&
+           read(watch, events, sizeof events) > 0;
+}
+
+void dp_watch_stop(int watch)
+{
+    if (watch >= 0)
+        inotify_rm_watch(watch, ONLY_WATCH);
+}

@@ -1,0 +1,165 @@
+#include "decide/confine.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const char *const dp_confining_variables[] = {"DEVPICK_IDS",
+                                              "DEVPICK_RESERVE",
+                                              "LOCAL_RANK",
+                                              "CUDA_VISIBLE_DEVICES",
+                                              "ROCR_VISIBLE_DEVICES",
+                                              "HIP_VISIBLE_DEVICES",
+                                              "ZE_AFFINITY_MASK",
+                                              "ZE_ENABLE_PCI_ID_DEVICE_ORDER",
+                                              "GGML_VK_VISIBLE_DEVICES",
+                                              NULL};
+
+static const char SEPARATORS[] = ", ";
+
+const char *dp_inherited(const struct dp_snapshot *snapshot, const char *name)
+{
+    return dp_get_text(dp_get(snapshot->json, "variables"), name);
+}
+
+struct dp_entry dp_entry_from(const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789-_:./";
+    struct dp_entry entry;
+    dp_copy(entry.text, sizeof entry.text, text);
+    for (char *rest = entry.text; *(rest += strspn(rest, plain));)
+        *rest = '_';
+    return entry;
+}
+
+struct dp_entry dp_entry_next(const char **cursor)
+{
+    struct dp_entry raw;
+    *cursor += strspn(*cursor, SEPARATORS);
+    size_t length = strcspn(*cursor, SEPARATORS);
+    length = (size_t)dp_least((int64_t)length, sizeof raw.text - 1);
+    memcpy(raw.text, *cursor, length);
+    raw.text[length] = '\0';
+    *cursor += strcspn(*cursor, SEPARATORS);
+    return dp_entry_from(raw.text);
+}
+
+struct dp_entry dp_entry_at(const char *mask, size_t index)
+{
+    struct dp_entry entry = dp_entry_next(&mask);
+    while (index-- > 0 && *entry.text)
+        entry = dp_entry_next(&mask);
+    return entry;
+}
+
+int64_t dp_entry_index(struct dp_entry entry)
+{
+    const char *cursor = entry.text;
+    int64_t index;
+    return dp_scan_integer(&cursor, 10, &index) ? index : DP_UNKNOWN;
+}
+
+static bool mask_has_index(const char *mask, int64_t index)
+{
+    for (struct dp_entry entry; *(entry = dp_entry_next(&mask)).text;)
+        if (dp_entry_index(entry) == index)
+            return true;
+    return false;
+}
+
+static int64_t place_in(const char *list, const char *id)
+{
+    struct dp_entry wanted = dp_entry_from(id);
+    struct dp_entry entry;
+    for (int64_t place = 0; *(entry = dp_entry_next(&list)).text; place++)
+        if (dp_equal(entry.text, wanted.text))
+            return place;
+    return DP_UNKNOWN;
+}
+
+bool dp_is_gpu_of(const struct devpick_device *device, const char *vendor)
+{
+    return dp_is_gpu(device) && device->vendor && dp_equal(device->vendor, vendor);
+}
+
+int64_t dp_level_zero_index(const struct dp_snapshot *snapshot, const struct devpick_device *device)
+{
+    if (!dp_is_gpu_of(device, "intel"))
+        return DP_UNKNOWN;
+    /* Intel's driver sorts by address, with discrete cards first unless it is told otherwise. */
+    const char *order = dp_inherited(snapshot, "ZE_ENABLE_PCI_ID_DEVICE_ORDER");
+    bool by_kind = !order || dp_entry_index(dp_entry_at(order, 0)) <= 0;
+    int64_t index = 0;
+    for (size_t i = 0; i < snapshot->device_count; i++) {
+        const struct devpick_device *other = &snapshot->devices[i];
+        if (dp_is_gpu_of(other, "intel") && (dp_is_usable(other) || other->state == DP_HIDDEN))
+            index += by_kind && other->kind != device->kind ? other->kind < device->kind
+                                                            : other->pci < device->pci;
+    }
+    return index;
+}
+
+const char *dp_level_zero_mask(const struct dp_snapshot *snapshot)
+{
+    const char *mask = dp_inherited(snapshot, "ZE_AFFINITY_MASK");
+    return mask && *mask && strcmp(mask, "default") != 0 ? mask : NULL;
+}
+
+static void confine_to_job(struct dp_snapshot *snapshot)
+{
+    const char *ids = dp_inherited(snapshot, "DEVPICK_IDS");
+    int64_t count = 0;
+    for (const char *cursor = ids; cursor && *dp_entry_next(&cursor).text;)
+        count++;
+    const char *rank_text = dp_inherited(snapshot, "LOCAL_RANK");
+    int64_t rank = rank_text ? dp_entry_index(dp_entry_at(rank_text, 0)) : DP_UNKNOWN;
+    for (size_t i = 0; count && i < snapshot->device_count; i++) {
+        struct devpick_device *device = &snapshot->devices[i];
+        int64_t place = place_in(ids, device->id);
+        device->of_other_rank = dp_known(rank) && dp_known(place) && place != rank % count;
+        device->outside_job = !dp_known(place) && device->kind != DP_CPU;
+        if (device->outside_job)
+            dp_device_hide(device, "it is not among this job's DEVPICK_IDS");
+    }
+}
+
+struct reason {
+    char text[256];
+};
+
+static struct reason hidden_by(const char *name, const char *mask)
+{
+    struct reason reason;
+    snprintf(reason.text, sizeof reason.text, "hidden by %s=%.200s", name, mask);
+    return reason;
+}
+
+/* No driver that devpick asks obeys these two. */
+static void confine_to_masks(struct dp_snapshot *snapshot, struct devpick_device *device)
+{
+    const char *mask = dp_level_zero_mask(snapshot);
+    int64_t index = mask ? dp_level_zero_index(snapshot, device) : DP_UNKNOWN;
+    if (mask && dp_known(index) && !mask_has_index(mask, index))
+        dp_device_hide(device, hidden_by("ZE_AFFINITY_MASK", mask).text);
+    mask = dp_inherited(snapshot, "GGML_VK_VISIBLE_DEVICES");
+    for (size_t i = 0; mask && device->kind != DP_CPU && i < device->route_count; i++) {
+        struct dp_route *route = &device->routes[i];
+        if (route->api == DP_API_VULKAN && route->spec && !mask_has_index(mask, route->indices[0]))
+            dp_device_close_route(device, route, hidden_by("GGML_VK_VISIBLE_DEVICES", mask).text);
+    }
+}
+
+devpick_status dp_confine(struct dp_snapshot *snapshot)
+{
+    if (!dp_get(snapshot->json, "variables"))
+        return DEVPICK_OK;
+    confine_to_job(snapshot);
+    for (size_t i = 0; i < snapshot->device_count; i++)
+        confine_to_masks(snapshot, &snapshot->devices[i]);
+    const char *reserve = dp_inherited(snapshot, "DEVPICK_RESERVE");
+    uint64_t bytes = 0;
+    if (reserve && *reserve && dp_parse_size(reserve, &bytes) != DEVPICK_OK)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "DEVPICK_RESERVE: %s", dp_error_message());
+    snapshot->reserve = (int64_t)bytes;
+    return DEVPICK_OK;
+}
