@@ -31,9 +31,11 @@ struct dp_bid {
     bool *vacant; /* by device index */
 
     /* From the last survey: */
-    size_t clear;     /* the devices that the ledger leaves to this job */
-    size_t ahead;     /* the waiters before it, on the device that has the fewest */
-    uint64_t holders; /* changes when a lease on its pool begins or ends */
+    size_t clear;  /* the devices that the ledger leaves to this job */
+    size_t unheld; /* those, and the ones that are kept for earlier waiters */
+    size_t ahead;  /* the waiters before it, on the device that has the fewest */
+    const struct dp_claim *last_ahead; /* the last of those, or NULL */
+    uint64_t holders;                  /* changes when a lease on its pool begins or ends */
 };
 
 /* Finds the pool, or fails if the request can never be met. dp_bid_close() is always due. */

@@ -79,7 +79,7 @@ devpick_status dp_bid_survey(struct dp_bid *bid)
     for (size_t i = 0; i < bid->pool_size; i++)
         bid->prospects[i].key = key_of(bid, bid->pool[i]);
     dp_queue_survey(ledger, claim, bid->prospects, bid->pool_size);
-    bid->clear = 0;
+    bid->clear = bid->unheld = 0;
     bid->ahead = SIZE_MAX;
     bid->holders = DP_HASH_START;
     for (size_t i = 0; i < bid->pool_size; i++) {
@@ -89,7 +89,11 @@ devpick_status dp_bid_survey(struct dp_bid *bid)
         else if (claim->reserve && prospect->reserved + claim->reserve > bid->pool[i]->capacity)
             prospect->obstacle = DP_HELD;
         bid->clear += prospect->obstacle == DP_CLEAR;
-        bid->ahead = prospect->ahead < bid->ahead ? prospect->ahead : bid->ahead;
+        bid->unheld += prospect->obstacle == DP_CLEAR || prospect->obstacle == DP_QUEUED;
+        if (prospect->ahead < bid->ahead) {
+            bid->ahead = prospect->ahead;
+            bid->last_ahead = prospect->last_ahead;
+        }
         int64_t state[] = {prospect->obstacle, prospect->reserved};
         bid->holders = dp_hash_bytes(bid->holders, state, sizeof state);
     }

@@ -11,16 +11,19 @@ static const double GRACE_SECONDS = 0.05;
 static const double TICK_SECONDS = DP_PULSE_MS / 1e3;
 /* A watch hears of a close before the locks go, so it looks again after this, and ever longer. */
 static const double FIRST_ECHO_SECONDS = 0.0005;
+/* On hearing, a waiter leaves the CPU to those ahead of it for this long each. */
+static const double TURN_SECONDS = 0.004;
 /* Nothing announces the end of a job that has no lease, so the drivers are asked at intervals. */
 static const double FIRST_PROBE_GAP = 0.1;
 static const double LAST_PROBE_GAP = 2;
 
 /* Those further back take no watch, of which a user has few, and look less often. */
-enum { FRONT_OF_QUEUE = 24 };
+enum { FRONT_OF_QUEUE = 24, RESTING_TICKS = 8 };
 
 struct wait {
     struct dp_bid *bid;
     bool may_probe;
+    bool has_waited;
     struct dp_ticker *ticker;
     double start;
     double deadline;
@@ -83,8 +86,9 @@ static devpick_status look(struct wait *wait)
         wait->probed_holders = bid->holders;
         return DEVPICK_ERROR_BUSY;
     }
-    bool is_fresh = !wait->may_probe || !wait->ticker || dp_now() < wait->probed_at + GRACE_SECONDS;
-    bool is_news = wait->ticker && bid->holders != wait->probed_holders;
+    bool is_fresh =
+        !wait->may_probe || !wait->has_waited || dp_now() < wait->probed_at + GRACE_SECONDS;
+    bool is_news = wait->has_waited && bid->holders != wait->probed_holders;
     wait->probed_holders = bid->holders;
     if (is_fresh && (status = dp_bid_take(bid)) != DEVPICK_ERROR_BUSY)
         return status;
@@ -98,8 +102,7 @@ static devpick_status look(struct wait *wait)
 
 static void pulse(void *ledger)
 {
-    if (((const struct dp_ledger *)ledger)->has_slot)
-        dp_ledger_pulse(ledger);
+    dp_ledger_pulse(ledger);
 }
 
 static void stop_pulse(struct wait *wait)
@@ -125,10 +128,11 @@ static devpick_status follow_ledger(struct wait *wait)
 static devpick_status stay_in_queue(struct wait *wait)
 {
     devpick_lease *lease = wait->bid->lease;
+    wait->has_waited = true;
     devpick_status status = follow_ledger(wait);
     if (status == DEVPICK_OK)
         status = dp_bid_queue(wait->bid);
-    if (status == DEVPICK_OK && !wait->ticker)
+    if (status == DEVPICK_OK && lease->ledger.has_slot && !wait->ticker)
         status = dp_ticker_start(TICK_SECONDS, pulse, &lease->ledger, &wait->ticker);
     if (lease->ledger.file >= 0 && lease->watch < 0 && wait->bid->ahead < FRONT_OF_QUEUE) {
         lease->watch = dp_watch_open(lease->ledger.path.text);
@@ -160,24 +164,39 @@ static devpick_status report(struct wait *wait)
     return status;
 }
 
+/* Returns whether it is time to look, whatever the count of ticks. */
+static bool listen_for_a_tick(struct wait *wait)
+{
+    int watch = wait->bid->lease->watch;
+    double now = dp_now();
+    double until = now < wait->start + GRACE_SECONDS ? wait->start + GRACE_SECONDS : wait->deadline;
+    bool is_echo = wait->echo < TICK_SECONDS;
+    bool heard = dp_watch_wait(watch, fmax(fmin(until - now, wait->echo), 0));
+    wait->echo = fmin(4 * wait->echo, TICK_SECONDS);
+    if (heard && wait->bid->ahead > 1) {
+        dp_sleep(fmax(fmin((double)wait->bid->ahead * TURN_SECONDS, until - dp_now()), 0));
+        dp_watch_wait(watch, 0);
+    } else if (heard) {
+        wait->echo = FIRST_ECHO_SECONDS;
+    }
+    /* This is how one far back learns, cheaply, that those before it have gone or stopped. */
+    const struct dp_claim *before = wait->bid->last_ahead;
+    bool moved_up =
+        watch < 0 && before && !dp_ledger_still_waits(&wait->bid->lease->ledger, before);
+    return heard || is_echo || moved_up || dp_now() >= wait->deadline;
+}
+
 /* Returns when it is time to look again. */
 static devpick_status pause_once(struct wait *wait)
 {
-    size_t ticks = 1 + wait->bid->ahead / (4 * FRONT_OF_QUEUE);
-    for (size_t tick = 0; tick < ticks; tick++) {
-        devpick_status status = report(wait);
-        if (status != DEVPICK_OK)
-            return status;
-        double now = dp_now();
-        double until = now < wait->start + GRACE_SECONDS ? wait->start + GRACE_SECONDS : INFINITY;
-        until = fmin(fmin(until, wait->deadline), now + wait->echo);
-        wait->echo = fmin(4 * wait->echo, TICK_SECONDS);
-        if (dp_watch_wait(wait->bid->lease->watch, fmax(until - now, 0)))
-            wait->echo = FIRST_ECHO_SECONDS;
-        if (wait->echo < TICK_SECONDS || dp_now() >= wait->deadline)
-            break;
-    }
-    return DEVPICK_OK;
+    const struct dp_bid *bid = wait->bid;
+    /* Only a card that nobody holds can come its way with no word from the watch. */
+    bool can_rest = bid->lease->watch >= 0 && bid->unheld == 0;
+    size_t ticks = can_rest ? RESTING_TICKS : 1 + bid->ahead / FRONT_OF_QUEUE;
+    devpick_status status = report(wait);
+    while (status == DEVPICK_OK && !listen_for_a_tick(wait) && --ticks)
+        status = report(wait);
+    return status;
 }
 
 devpick_status dp_bid_win(struct dp_bid *bid, bool may_probe)

@@ -152,22 +152,44 @@ static devpick_status mask_cuda(const struct masker *masker, size_t hip_count)
 
 /* ---- HIP ----
  * ROCR_VISIBLE_DEVICES filters the machine's cards, and HIP_VISIBLE_DEVICES, or in its absence
- * CUDA_VISIBLE_DEVICES, filters what that leaves. The first holds for OpenCL too. */
+ * CUDA_VISIBLE_DEVICES, filters what that leaves. The first holds for ROCm's OpenCL too, whose
+ * second filter is GPU_DEVICE_ORDINAL. */
 
-static struct dp_entry rocr_entry(const struct masker *masker, const struct devpick_device *device,
-                                  const struct dp_route *route)
+static const char *mask_unless_empty(const struct dp_snapshot *snapshot, const char *name)
 {
+    const char *mask = dp_inherited(snapshot, name);
+    return mask && *mask ? mask : NULL;
+}
+
+/* Its place in what the first filter leaves. */
+static struct dp_entry rocr_place(const struct dp_snapshot *snapshot,
+                                  const struct dp_entrant *entrant)
+{
+    const struct dp_route *route = numbered_route(entrant, DP_API_HIP);
+    if (route) {
+        const char *mask = mask_unless_empty(snapshot, "HIP_VISIBLE_DEVICES");
+        return outside_of(mask ? mask : mask_unless_empty(snapshot, "CUDA_VISIBLE_DEVICES"),
+                          numbered(route->indices[0]));
+    }
+    for (size_t i = 0; i < entrant->device->route_count; i++) {
+        route = &entrant->device->routes[i];
+        if (route->indices[1] != DP_ANY &&
+            dp_get_is(route->json, "platform", "AMD Accelerated Parallel Processing"))
+            return outside_of(mask_unless_empty(snapshot, "GPU_DEVICE_ORDINAL"),
+                              numbered(route->indices[1]));
+    }
+    return (struct dp_entry){""};
+}
+
+static struct dp_entry rocr_entry(const struct masker *masker, const struct dp_entrant *entrant)
+{
+    const struct devpick_device *device = entrant->device;
     /* A card's partitions share its UUID. */
     if (!masker->by_index && device->uuid && dp_after(device->uuid, "GPU-") &&
         strlen(device->uuid) == strlen("GPU-0123456789abcdef") && !dp_get(device->json, "parent"))
         return dp_entry_from(device->uuid);
-    if (!route)
-        return (struct dp_entry){""};
-    const char *inner = dp_inherited(masker->snapshot, "HIP_VISIBLE_DEVICES");
-    if (!inner || !*inner)
-        inner = dp_inherited(masker->snapshot, "CUDA_VISIBLE_DEVICES");
     return outside_of(dp_inherited(masker->snapshot, "ROCR_VISIBLE_DEVICES"),
-                      outside_of(inner && *inner ? inner : NULL, numbered(route->indices[0])));
+                      rocr_place(masker->snapshot, entrant));
 }
 
 /* Returns how many devices HIP is left with, or DP_UNKNOWN if one cannot be named to it. */
@@ -180,8 +202,7 @@ static int64_t mask_hip(const struct masker *masker)
         if (!dp_is_gpu_of(entrant->device, "amd") && entrant->route->api != DP_API_HIP)
             continue;
         wanted++;
-        struct dp_entry entry =
-            rocr_entry(masker, entrant->device, numbered_route(entrant, DP_API_HIP));
+        struct dp_entry entry = rocr_entry(masker, entrant);
         if (*entry.text)
             add_entry(&list, entry.text);
     }
@@ -196,6 +217,8 @@ static int64_t mask_hip(const struct masker *masker)
         set_first_indices(masker, "HIP_VISIBLE_DEVICES", wanted);
     else
         set(masker, "HIP_VISIBLE_DEVICES", "-1"); /* an empty one counts as unset */
+    if (dp_inherited(masker->snapshot, "GPU_DEVICE_ORDINAL"))
+        set_first_indices(masker, "GPU_DEVICE_ORDINAL", wanted);
     return (int64_t)wanted;
 }
 

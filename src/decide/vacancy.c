@@ -68,7 +68,7 @@ static int64_t hidden_bytes(const struct devpick_device *device)
     int64_t allowance = 256 * DP_MIB;
     if (!dp_known(used)) { /* this figure includes what the driver keeps for itself */
         used = device->memory.total - device->memory.free;
-        allowance += device->memory.total / 32;
+        allowance += dp_driver_allowance(device);
     }
     /* CUDA's watchdog is on where the card drives a display. Of other cards it is not known. */
     bool headless = dp_get(device->json, "parent") ||

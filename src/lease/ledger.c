@@ -157,10 +157,21 @@ bool dp_claim_has(const struct dp_claim *claim, uint32_t key)
     return claim->card_count > DP_MAX_CARDS;
 }
 
+static bool has_pulse(const struct dp_claim *claim, int64_t now_ms)
+{
+    return claim->pulse_ms >= now_ms - DP_STOPPED_MS && claim->pulse_ms <= now_ms + DP_STOPPED_MS;
+}
+
 bool dp_claim_is_stopped(const struct dp_claim *claim, const struct dp_ledger *ledger)
 {
-    return !claim->held && (claim->pulse_ms < ledger->read_ms - DP_STOPPED_MS ||
-                            claim->pulse_ms > ledger->read_ms + DP_STOPPED_MS);
+    return !claim->held && !has_pulse(claim, ledger->read_ms);
+}
+
+bool dp_ledger_still_waits(const struct dp_ledger *ledger, const struct dp_claim *claim)
+{
+    struct dp_claim now;
+    return dp_shared_read(ledger->file, claim->slot * sizeof now, &now, sizeof now) == sizeof now &&
+           now.token == claim->token && !now.held && has_pulse(&now, dp_calendar_ms());
 }
 
 static devpick_status take_slot(struct dp_ledger *ledger, uint64_t token)
@@ -184,6 +195,7 @@ devpick_status dp_ledger_write(struct dp_ledger *ledger, struct dp_claim *claim)
     devpick_status status = ledger->has_slot ? DEVPICK_OK : take_slot(ledger, claim->token);
     if (status != DEVPICK_OK)
         return status;
+    claim->slot = ledger->slot;
     claim->pulse_ms = dp_calendar_ms();
     claim->checksum = checksum(claim);
     int error = dp_shared_write(ledger->file, ledger->slot * sizeof *claim, claim, sizeof *claim);

@@ -29,6 +29,7 @@ struct dp_claim {
     uint64_t token;
     uint64_t parent; /* the token of the job in which it was started, or 0 */
     uint64_t ticket; /* the lower came first */
+    uint64_t slot;
     uint64_t pid_space;
     int64_t since_ms;
     int64_t reserve; /* bytes on each card; 0 is all of it, alone */
@@ -68,6 +69,9 @@ devpick_status dp_ledger_read(struct dp_ledger *ledger);
 struct dp_claim dp_claim_new(const char *program);
 bool dp_claim_has(const struct dp_claim *claim, uint32_t key);
 bool dp_claim_is_stopped(const struct dp_claim *claim, const struct dp_ledger *ledger);
+
+/* Whether one of the claims that were read is still a waiter that runs. It reads only that one. */
+bool dp_ledger_still_waits(const struct dp_ledger *ledger, const struct dp_claim *claim);
 
 /* Enters this job's claim, or replaces it. */
 devpick_status dp_ledger_write(struct dp_ledger *ledger, struct dp_claim *claim);

@@ -107,6 +107,8 @@ static struct dp_reckoning reckon(struct tenancy *tenancy, const struct devpick_
     /* A container hides whose memory is whose. What cannot be traced, and has come since the last
      * reservation was made, is taken to be the tenants'. */
     int64_t untraced = dp_most(used - tenancy->traced, 0);
+    if (tenancy->traced && untraced <= dp_driver_allowance(device))
+        untraced = 0;
     int64_t grown = dp_most(used - tenancy->of_tenants - newest->foreign, 0);
     int64_t presumed = dp_least(dp_least(untraced, grown), unmet);
     return (struct dp_reckoning){.promised = dp_least(unmet_of_others, unmet - presumed),

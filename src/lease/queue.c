@@ -67,8 +67,11 @@ static void count_waiter(const struct dp_ledger *ledger, const struct dp_claim *
     /* A waiter at its limit stands aside, but not for its own sweep, which would starve it. */
     bool stands_aside = !(own->max_held && are_peers(waiter, own)) && is_capped(ledger, waiter);
     for (struct dp_prospect *prospect = prospects; prospect < prospects + count; prospect++)
-        prospect->ahead += dp_claim_has(waiter, prospect->key) &&
-                           may_take(ledger, waiter, stands_aside, prospect->key);
+        if (dp_claim_has(waiter, prospect->key) &&
+            may_take(ledger, waiter, stands_aside, prospect->key)) {
+            prospect->ahead++;
+            prospect->last_ahead = waiter;
+        }
 }
 
 void dp_queue_survey(const struct dp_ledger *ledger, const struct dp_claim *own,

@@ -17,6 +17,7 @@ struct dp_prospect {
     const struct dp_claim *holder; /* the oldest, or NULL */
     int64_t reserved;              /* by all its holders */
     size_t ahead;                  /* the earlier waiters that could use it */
+    const struct dp_claim *last_ahead;
 };
 
 /* Fills in each card's prospect for the job whose claim is `own`. Once that holds its cards, the

@@ -121,6 +121,12 @@ static inline bool dp_is_leasable(const struct devpick_device *device)
     return device->kind != DP_CPU && device->kind != DP_DISPLAY;
 }
 
+/* The most of its memory that its driver is taken to keep for itself. */
+static inline int64_t dp_driver_allowance(const struct devpick_device *device)
+{
+    return device->memory.total / 32;
+}
+
 /* Brings the view up to date with the document's `leases`. */
 void dp_device_read_leases(struct devpick_device *device);
 /* The memory of an entry of its `processes`; 0 if unknown, or if an earlier entry counts it. */

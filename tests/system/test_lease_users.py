@@ -1,0 +1,193 @@
+"""Leases between real users, and between PID namespaces. It needs root.
+
+The users are bare uids. Their /run/lock is a fresh one in a mount namespace, so that the machine's
+own leases are left alone.
+"""
+
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from harness import BUILD, GIB, by_spec
+from jobs import HOLD, Job, eventually
+from nvidia import gpu, machine, process
+
+ANA, BO = 61001, 61002
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+
+
+class Site:
+    """An installation that every user can read, on a machine with eight GPUs."""
+
+    def __init__(self, folder, namespace):
+        self.folder = folder
+        self.namespace = namespace
+        self.locks = Path(f"/proc/{namespace}/root/run/lock")
+        self.cards = [gpu("h100", index) for index in range(8)]
+        self.jobs = []
+        folder.chmod(0o1777)
+        for name in ("devpick", "devpick-probe", "tests/lease_job"):
+            shutil.copy(BUILD / name, folder)
+        for name in ("cuda/libcuda.so.1", "nvml/libnvidia-ml.so.1"):
+            shutil.copy(BUILD / "doubles" / name, folder)
+        for card in self.cards:
+            (folder / card["uuid"]).touch()
+            (folder / card["uuid"]).chmod(0o666)
+        self.describe()
+
+    def describe(self):
+        (self.folder / "machine.json").write_text(json.dumps(machine(*self.cards)))
+        (self.folder / "machine.json").chmod(0o644)
+
+    def start(self, uid, *command, wrap=(), env=None):
+        """Without a fork, unless `wrap` makes one, so that the pid is the job's."""
+        home = self.folder / str(uid)
+        env = {
+            "PATH": f"{self.folder}:{os.environ['PATH']}",
+            "HOME": str(home),
+            "LD_LIBRARY_PATH": str(self.folder),
+            "NVIDIA_DOUBLE": str(self.folder / "machine.json"),
+            "OCL_ICD_VENDORS": str(home / "none"),
+            "VK_ICD_FILENAMES": str(home / "none.json"),
+        } | (env or {})
+        enter = ["nsenter", f"--target={self.namespace}", "--mount", *wrap]
+        become = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+        words = [*enter, *become, *map(str, command)]
+        return subprocess.Popen(words, env=env, bufsize=0, umask=0o077, **PIPES)
+
+    def run(self, uid, *command, status=0, **options):
+        with self.start(uid, *command, **options) as started:
+            out, errors = started.communicate(timeout=60)
+        assert started.returncode == status, errors
+        return (errors if status else out).decode()
+
+    def job(self, uid, *arguments, **options):
+        started = self.start(uid, "devpick", "run", *arguments, "--", *HOLD, **options)
+        self.jobs.append(Job(started))
+        return self.jobs[-1]
+
+    def refusal(self, uid, *arguments, **options):
+        command = ("devpick", "run", "--no-wait", *arguments, "--", "true")
+        return self.run(uid, *command, status=125, **options)
+
+    def snapshot(self, uid, **options):
+        return json.loads(self.run(uid, "devpick", "list", "--json", **options))
+
+
+@pytest.fixture
+def site():
+    if os.geteuid() or subprocess.run(["unshare", "-m", "true"], check=False).returncode:
+        pytest.skip("only root, where it may make a mount namespace, can play two users")
+    script = "mount -t tmpfs -o mode=1777 none /run/lock && echo && read _"
+    holder = subprocess.Popen(["unshare", "-m", "sh", "-c", script], **PIPES)
+    with holder, tempfile.TemporaryDirectory() as folder:
+        assert holder.stdout.readline()
+        site = Site(Path(folder), holder.pid)
+        yield site
+        for job in site.jobs:
+            with job.process:
+                job.process.kill()
+
+
+def test_f17_a_second_user_shares_the_file_that_the_first_made(site):
+    holder = site.job(ANA, "cuda:0")
+    uuids = holder.cards()
+    (ledger,) = site.locks.iterdir()
+    assert (ledger.stat().st_uid, ledger.stat().st_mode & 0o777) == (ANA, 0o666)
+    assert f"leased by sh {holder.pid} (uid {ANA})" in site.refusal(BO, "cuda:0")
+    waiter = site.job(BO, "cuda:0")
+    waiter.reason()
+    assert [entry["uid"] for entry in site.snapshot(ANA)["queue"]] == [BO]
+    holder.process.kill()
+    assert waiter.cards() == uuids
+
+
+def test_each_user_has_a_limit_of_their_own(site):
+    site.job(ANA, "--max-held", 1).cards()
+    site.job(ANA, "--max-held", 1).reason()
+    site.job(BO, "--max-held", 1).cards()
+
+
+@pytest.mark.parametrize("planted", ["symbolic link", "hard link", "not 666"])
+def test_one_user_cannot_steer_anothers_write(site, planted):
+    victim = site.locks / "precious"
+    victim.write_text("precious")
+    os.chown(victim, BO, BO)
+    ledger = site.locks / "devpick.leases"
+    if planted == "symbolic link":
+        site.run(ANA, "ln", "-s", "/run/lock/precious", "/run/lock/devpick.leases")
+    else:  # as Ana could where the kernel's protections are off
+        os.link(victim, ledger)
+    with victim.open() as file:
+        if planted == "not 666":
+            victim.unlink()
+        for uid in (BO, 0):
+            assert planted in site.refusal(uid)
+        assert file.read() == "precious"
+
+
+def test_a_container_that_mounts_the_folder_shares_the_leases(site):
+    container = {"wrap": ("unshare", "--pid", "--fork", "--mount-proc")}
+    inner = site.job(ANA, "cuda:0", "--reserve", "40G", **container)
+    uuids = inner.cards()
+    (lease,) = by_spec(site.snapshot(BO), "cuda:0")["leases"]
+    assert (lease["pid"], lease["other_pid_namespace"]) == (1, True)
+    assert "own" not in by_spec(site.snapshot(BO, **container), "cuda:0")["leases"][0]
+
+    host_pid = int(Path(f"/proc/{inner.pid}/task/{inner.pid}/children").read_text().split()[0])
+    site.cards[0] |= {"memory_used": 30 * GIB, "processes": [process(host_pid, 30 * GIB)]}
+    site.describe()
+    for where in ({}, container):
+        assert by_spec(site.snapshot(BO, **where), "cuda:0")["memory"]["promised"] == 10 * GIB
+
+    site.cards[0] = gpu("h100")
+    site.describe()
+    waiter = site.job(BO, "cuda:0", **container)
+    waiter.reason()
+    os.kill(host_pid, signal.SIGKILL)
+    assert waiter.cards() == uuids
+
+
+def play(site, number):
+    """Runs one job, and may kill it as it starts, waits or runs. Returns how it ended."""
+    chance = random.Random(number)
+    share = chance.choice(["alone", "alone", "half"])
+    options = ["--count", chance.choices([1, 2, 4, 8], [85, 10, 4, 1])[0]]
+    options += ["--reserve", "30G"] * (share == "half")
+    if options[1] == 1:
+        options += chance.choice([[], [], ["--max-held", 5], [f"cuda:{chance.randrange(8)}"]])
+    command = ("lease_job", site.folder, share, chance.randrange(60))
+    fate = chance.choices(["lives", "dies early", "dies running"], [80, 10, 10])[0]
+    with site.start((ANA, BO)[number % 2], "devpick", "run", *options, "--", *command) as job:
+        try:
+            if fate == "dies running":
+                job.stdout.readline()
+                job.kill()
+            out, errors = job.communicate(timeout=chance.random() / 4 if "early" in fate else 90)
+        except subprocess.TimeoutExpired:
+            job.kill()
+            out, errors = job.communicate()
+    if fate == "lives":
+        assert (job.returncode, out) == (0, b"running\n"), errors
+    assert job.returncode in (0, -signal.SIGKILL), errors
+    return job.returncode
+
+
+def test_f17_a_thousand_jobs_of_two_users_with_random_kills(site):
+    with ThreadPoolExecutor(48) as pool:
+        endings = list(pool.map(lambda number: play(site, number), range(1000)))
+    assert endings.count(-signal.SIGKILL) > 100
+    inode = f":{(site.locks / 'devpick.leases').stat().st_ino} "
+    device = (site.locks / "devpick.leases").stat().st_dev
+    file = f" {os.major(device):02x}:{os.minor(device):02x}{inode}"
+    eventually(lambda: file not in Path("/proc/locks").read_text())
+    assert site.snapshot(ANA)["queue"] == []
+    assert len(site.job(BO, "--no-wait", "--count", 8).cards()) == 8
+    assert file in Path("/proc/locks").read_text()
