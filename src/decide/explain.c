@@ -240,7 +240,7 @@ static json_t *add_entry(const struct dp_contest *contest, const struct dp_entra
     dp_put_integer(entry, "free", dp_free_for_job(device));
     if (dp_get(device->json, "budget"))
         dp_put(entry, "budget", json_deep_copy(dp_get(device->json, "budget")));
-    for (size_t i = 0; entrant->verdict == DP_ELIGIBLE && i < device->route_count; i++) {
+    for (size_t i = 0; route && entrant->verdict == DP_ELIGIBLE && i < device->route_count; i++) {
         const struct dp_route *way = &device->routes[i];
         if (way != route && dp_contest_term(contest, device, way) == contest->request->spec.count)
             continue;
