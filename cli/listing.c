@@ -90,15 +90,26 @@ static void describe_speeds(const devpick_value *device, char text[NOTE_BYTES])
         append(text, NOTE_BYTES, " (disturbed)");
 }
 
+static void describe_chip(const devpick_value *device, char text[NOTE_BYTES])
+{
+    static const char *const paths[] = {"architecture", "apis.0.sm"};
+    for (size_t i = 0; i < COUNT(paths); i++)
+        if (devpick_value_text(device, paths[i], NULL))
+            append(text, NOTE_BYTES, "%s%s", comma(text), devpick_value_text(device, paths[i], ""));
+    if (*text && devpick_value_text(device, "apis.0.driver", NULL))
+        append(text, NOTE_BYTES, ", driver %s", devpick_value_text(device, "apis.0.driver", ""));
+}
+
 static void describe_routes(const devpick_device *device, char text[NOTE_BYTES])
 {
     const devpick_value *routes = devpick_value_get(devpick_device_value(device), "apis");
+    size_t others = 0;
     for (size_t i = 0; devpick_device_spec(device) && i < devpick_value_count(routes); i++) {
         const devpick_value *route = devpick_value_at(routes, i);
         const char *spec = devpick_value_text(route, "spec", NULL);
         if (!spec || spec == devpick_device_spec(device))
             continue;
-        append(text, NOTE_BYTES, "%s%s", *text ? ", " : "also ", spec);
+        append(text, NOTE_BYTES, "%s%s", others++ ? ", " : *text ? "; also " : "also ", spec);
         const char *driver = devpick_value_text(
             route, "platform", devpick_value_text(route, "properties.driver_name", NULL));
         if (driver && devpick_value_flag(route, "software"))
@@ -170,6 +181,7 @@ static void add_notes(struct table *table, const devpick_device *device)
         APPEND(notes[0], "%s%s", state, reason ? ": " : "");
     APPEND(notes[0], "%s", reason ? reason : "");
     describe_speeds(facts, notes[1]);
+    describe_chip(facts, notes[2]);
     describe_routes(device, notes[2]);
     describe_processes(facts, notes[3]);
     for (size_t i = 0; i < COUNT(notes); i++)
@@ -198,9 +210,7 @@ static void add_device(struct table *table, const devpick_device *device)
     /* A UUID's prefix is a spec too. */
     int length = strcmp(label, devpick_value_text(facts, "uuid", "")) == 0 ? 12 : 24;
     table_cell(table, spec ? BOLD : DIM, "%.*s", length, label);
-    const char *sm = devpick_value_text(facts, "apis.0.sm", NULL);
-    table_cell(table, spec ? PLAIN : DIM, "%s%s%s", devpick_device_name(device), sm ? " " : "",
-               sm ? sm : "");
+    table_cell(table, spec ? PLAIN : DIM, "%s", devpick_device_name(device));
     add_memory(table, device);
     double load = number(facts, "utilization");
     if (load >= 0)

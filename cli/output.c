@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { PIPE_WIDTH = 80, LEAST_WIDTH = 40, BAR_CELLS = 8 };
+enum { PIPE_WIDTH = 80, LEAST_WIDTH = 40, BAR_CELLS = 6 };
 
 bool is_terminal(FILE *stream)
 {

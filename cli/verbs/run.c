@@ -1,5 +1,4 @@
 #include "common.h"
-#include "devpick_lease.h"
 #include "output.h"
 
 #include <errno.h>

@@ -113,7 +113,7 @@ static int run(const struct arguments *arguments)
 static const struct flag flags[] = {
     {.name = "print",
      .value = "FORM",
-     .help = "spec (default), id, uuid, name, line, sm, torch or env"},
+     .help = "spec (default), id, uuid, name, line, sm, torch, env or env-index"},
     {.name = "explain", .help = "show the ranking, and why each loser lost"},
     {.name = "interactive", .help = "on a terminal, choose from a menu"},
     {0},

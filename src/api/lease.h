@@ -3,7 +3,6 @@
 #define DP_API_LEASE_H
 
 #include "api/handles.h"
-#include "devpick_lease.h"
 #include "lease/queue.h"
 
 struct devpick_lease {

@@ -1,5 +1,6 @@
 #include "api/runtime.h"
 
+#include "api/lease.h"
 #include "base/fork.h"
 
 #include <stdlib.h>
@@ -37,11 +38,22 @@ static void rule_out(devpick_runtime *runtime)
     device->reason = "it would not open";
 }
 
+static devpick_status choose(devpick_runtime *runtime, const devpick_runtime_options *options,
+                             devpick_selection **selection)
+{
+    devpick_lease_release(runtime->lease); /* of a device that would not open */
+    runtime->lease = NULL;
+    if (!options->lease)
+        return devpick_select(runtime->snapshot, &options->select, selection);
+    devpick_lease_options wish = {.select = options->select, .snapshot = options->snapshot};
+    return dp_lease_select(runtime->snapshot, &wish, selection, &runtime->lease);
+}
+
 static devpick_status open_best(devpick_runtime *runtime, const devpick_runtime_options *options)
 {
     for (bool may_retry = true; may_retry;) {
         devpick_selection *selection;
-        devpick_status status = devpick_select(runtime->snapshot, &options->select, &selection);
+        devpick_status status = choose(runtime, options, &selection);
         if (status == DEVPICK_ERROR_NO_MATCH && runtime->warning.length)
             break;
         if (status != DEVPICK_OK)
@@ -124,6 +136,7 @@ void devpick_runtime_close(devpick_runtime *runtime)
     /* A driver's threads and handles do not survive a fork, so a child must not call it. */
     if (runtime->backend && runtime->fork_count == dp_fork_count())
         runtime->backend->close(&runtime->context);
+    devpick_lease_release(runtime->lease);
     devpick_snapshot_free(runtime->snapshot);
     free(runtime->summary.data);
     free(runtime->warning.data);
@@ -176,6 +189,8 @@ devpick_status dp_runtime_meets(const devpick_runtime *runtime,
         objection = "which does not meet these APIs or filters";
     else if (runtime->backend && !runtime->context.stream && !options->no_stream)
         objection = "without a stream";
+    else if (options->lease && !runtime->lease)
+        objection = "without a lease";
     dp_request_free(&request);
     if (status != DEVPICK_OK || !objection)
         return status;

@@ -7,6 +7,7 @@
 struct devpick_runtime {
     unsigned fork_count; /* of the process that opened it */
     devpick_snapshot *snapshot;
+    devpick_lease *lease; /* or NULL */
     const struct dp_route *route;
     const struct dp_backend *backend; /* NULL unless `context` is open */
     struct dp_context context;

@@ -106,6 +106,15 @@ def test_separate_runtimes(act):
     ]
 
 
+def test_a_runtime_can_hold_a_lease(act):
+    lines = act("lease=1 open info lease=1 open info lease=1 open")
+    assert [line.split()[0] for line in lines[:4]] == ["ok", "cuda|cuda:0", "ok", "cuda|cuda:1"]
+    assert lines[4].startswith("error 6")
+    assert act("lease=1 open close lease=1 open info")[-1].startswith(H100)
+    assert act("open open info")[-1].startswith(H100)
+    assert "without a lease" in act("init lease=1 init")[1]
+
+
 def test_f9_use_after_fork_is_a_clear_error(act):
     env = {"LSAN_OPTIONS": "detect_leaks=0"}  # the child must leave the parent's context alone
     _, info, again, reopened = act("init fork info init shutdown spec=gpu init", env=env)[:4]

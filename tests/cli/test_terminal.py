@@ -44,7 +44,7 @@ def width(line):
 
 def test_a_terminal_gets_colour_and_bars_within_80_columns(devpick):
     screen = on_terminal(devpick, *devpick.machine(CROWDED))
-    assert "\x1b[33m██████░░" in screen
+    assert "\x1b[33m█████░" in screen
     assert max(map(width, plain(screen).splitlines())) <= 80
     assert all(word in screen for word in CROWDED["devices"][0]["name"].split())
     assert screen.count("卡") == 20

@@ -5,7 +5,7 @@
  * newest lease fork                       a child releases its copies and ends orphan a child keeps
  * its copies until standard input ends select                     a plain selection pause until a
  * line comes */
-#include <devpick_lease.h>
+#include <devpick.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>

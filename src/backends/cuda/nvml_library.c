@@ -33,6 +33,7 @@ static const struct dp_symbol symbols[] = {
     GETTER("VbiosVersion", vbios),
     GETTER("MinorNumber", minor_number),
     GETTER("ComputeMode", compute_mode),
+    GETTER("DisplayActive", display),
     GETTER("MaxMigDeviceCount", slice_slots),
     GETTER("NumGpuCores", cores),
     GETTER("MemoryBusWidth", bus_width),

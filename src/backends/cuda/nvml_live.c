@@ -99,6 +99,8 @@ static void put_conditions(const struct dp_nvml *nvml, void *card, json_t *sight
     dp_put_real(sighting, "power_w", (double)dp_nvml_get(nvml->power_usage, card) / 1e3);
     dp_put_real(sighting, "power_limit_w", (double)dp_nvml_get(nvml->power_limit, card) / 1e3);
     put_throttling(nvml, card, sighting);
+    if (dp_nvml_get(nvml->display, card) > 0)
+        dp_put_flag(sighting, "display", true);
 }
 
 /* A card's memory is dealt out in eighths, or in quarters on one with four slots. */
