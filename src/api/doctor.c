@@ -1,0 +1,78 @@
+#include "devpick_doctor.h"
+
+#include "api/handles.h"
+#include "backends/host/surroundings.h"
+#include "bundle/bundle.h"
+#include "decide/diagnose/diagnose.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct devpick_diagnosis {
+    devpick_snapshot *snapshot;
+    char *root; /* "" for this machine, NULL for a saved one */
+    json_t *report;
+};
+
+static devpick_status examine(devpick_snapshot_options source, devpick_diagnosis *diagnosis)
+{
+    source.fresh = true;
+    devpick_status status = devpick_snapshot_take(&source, &diagnosis->snapshot);
+    if (status != DEVPICK_OK)
+        return status;
+    struct dp_snapshot *snapshot = &diagnosis->snapshot->data;
+    if (!source.machine) {
+        if (!(diagnosis->root = strdup(source.root ? source.root : "")))
+            return dp_fail_memory();
+        dp_surroundings_read(diagnosis->root, dp_object_in(snapshot->json, "surroundings"));
+    }
+    diagnosis->report = dp_diagnose(snapshot);
+    return DEVPICK_OK;
+}
+
+devpick_status devpick_diagnose(const devpick_diagnose_options *options,
+                                devpick_diagnosis **diagnosis)
+{
+    static const devpick_diagnose_options defaults;
+    *diagnosis = NULL;
+    if (!options)
+        options = &defaults;
+    devpick_status status = dp_check_reserved(options->reserved, DP_COUNT(options->reserved));
+    if (status != DEVPICK_OK)
+        return status;
+    devpick_diagnosis *made = calloc(1, sizeof *made);
+    if (!made)
+        return dp_fail_memory();
+    if ((status = dp_settle(examine(options->snapshot, made))) == DEVPICK_OK)
+        *diagnosis = made;
+    else
+        devpick_diagnosis_free(made);
+    return status;
+}
+
+void devpick_diagnosis_free(devpick_diagnosis *diagnosis)
+{
+    if (!diagnosis)
+        return;
+    devpick_snapshot_free(diagnosis->snapshot);
+    json_decref(diagnosis->report);
+    free(diagnosis->root);
+    free(diagnosis);
+}
+
+const devpick_value *devpick_diagnosis_value(const devpick_diagnosis *diagnosis)
+{
+    return dp_value(diagnosis->report);
+}
+
+const devpick_snapshot *devpick_diagnosis_snapshot(const devpick_diagnosis *diagnosis)
+{
+    return diagnosis->snapshot;
+}
+
+devpick_status devpick_diagnosis_save_bundle(const devpick_diagnosis *diagnosis, const char *path)
+{
+    if (!path || !*path || strcmp(path, "-") == 0)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "a bundle needs a file name, such as report.tar");
+    return dp_bundle_save(diagnosis->snapshot->data.json, diagnosis->root, path);
+}

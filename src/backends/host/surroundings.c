@@ -1,0 +1,110 @@
+#include "backends/host/surroundings.h"
+
+#include "backends/host/cgroup.h"
+#include "base/attribute.h"
+#include "base/shared_file.h"
+#include "base/system.h"
+
+#include <string.h>
+
+static const char *container_kind(void)
+{
+    if (dp_variable("KUBERNETES_SERVICE_HOST"))
+        return "kubernetes";
+    if (dp_folder_exists("/.singularity.d"))
+        return "apptainer";
+    if (dp_file_exists("/run/.containerenv"))
+        return "podman";
+    if (dp_file_exists("/.dockerenv"))
+        return "docker";
+    char buffer[32];
+    const char *manager = dp_attribute_text("/run/systemd", "container", buffer, sizeof buffer);
+    /* systemd counts WSL as a container, but GPUs are not passed into it. */
+    return (manager && !dp_equal(manager, "wsl")) || dp_variable("container") ? "other" : NULL;
+}
+
+static const char *scheduler_kind(void)
+{
+    static const char *const marks[][2] = {
+        {"SLURM_JOB_ID", "slurm"}, {"PBS_JOBID", "pbs"}, {"LSB_JOBID", "lsf"}};
+    for (size_t i = 0; i < DP_COUNT(marks); i++)
+        if (dp_variable(marks[i][0]))
+            return marks[i][1];
+    return NULL;
+}
+
+/* The family whose package manager it has. */
+static const char *distribution(void)
+{
+    static const char *const marks[][2] = {{"/etc/debian_version", "debian"},
+                                           {"/etc/redhat-release", "fedora"},
+                                           {"/etc/arch-release", "arch"}};
+    for (size_t i = 0; i < DP_COUNT(marks); i++)
+        if (dp_file_exists(marks[i][0]))
+            return marks[i][1];
+    return NULL;
+}
+
+/* Their values may be private paths, and it is enough to know that they are set. */
+static void put_variables(json_t *variables)
+{
+    static const char *const names[] = {"DEVPICK_LOCK_DIR",         "LD_LIBRARY_PATH",
+                                        "OCL_ICD_VENDORS",          "VK_DRIVER_FILES",
+                                        "VK_ICD_FILENAMES",         "VK_LOADER_DRIVERS_SELECT",
+                                        "VK_LOADER_DRIVERS_DISABLE"};
+    for (size_t i = 0; i < DP_COUNT(names); i++)
+        if (dp_variable(names[i]))
+            dp_put_flag(variables, names[i], true);
+}
+
+struct cover {
+    const char *folder;
+    size_t length; /* of the nearest mount point so far */
+    bool is_private;
+};
+
+/* A folder is the container's own if it lies on its root, or inside a tmpfs made for it. One that
+ * is itself a mount point is taken to come from the host. */
+static void weigh_mount(void *context, const struct dp_mount *mount)
+{
+    struct cover *cover = context;
+    size_t length = strcmp(mount->point, "/") == 0 ? 0 : strlen(mount->point);
+    const char *rest = length ? dp_after(cover->folder, mount->point) : cover->folder;
+    if (!rest || (*rest && *rest != '/') || length < cover->length)
+        return;
+    cover->length = length;
+    cover->is_private =
+        !length || (*rest && dp_equal(mount->type, "tmpfs") && strcmp(mount->base, "/") == 0);
+}
+
+static void put_locks(bool in_container, json_t *locks)
+{
+    struct dp_path named = dp_shared_path("DEVPICK_LOCK_DIR", "devpick.leases");
+    char *slash = strrchr(named.text, '/');
+    if (slash)
+        *slash = '\0';
+    dp_put_text(locks, "folder", named.text);
+    struct dp_path real = dp_file_real_path(named.text);
+    struct cover cover = {.folder = *real.text ? real.text : named.text};
+    if (in_container)
+        dp_mounts_each("", weigh_mount, &cover);
+    dp_put_flag(locks, "private", cover.is_private);
+}
+
+void dp_surroundings_read(const char *root, json_t *surroundings)
+{
+    char buffer[64];
+    dp_put_text(surroundings, "devpick", DEVPICK_VERSION);
+    dp_put_text(surroundings, "nvidia_module",
+                dp_attribute_text(root, "sys/module/nvidia/version", buffer, sizeof buffer));
+    if (*root) {
+        dp_put_flag(surroundings, "captured", true);
+        return;
+    }
+    const char *container = container_kind();
+    dp_put_text(surroundings, "container", container);
+    dp_put_text(surroundings, "scheduler", scheduler_kind());
+    dp_put_text(surroundings, "distribution", distribution());
+    put_variables(dp_object_in(surroundings, "variables"));
+    put_locks(container != NULL, dp_object_in(surroundings, "locks"));
+}

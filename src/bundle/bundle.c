@@ -1,0 +1,48 @@
+#include "bundle/bundle.h"
+
+#include "base/attribute.h"
+#include "bundle/capture.h"
+#include "bundle/tar.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FOLDER "devpick-bundle"
+
+/* A tar file starts with the name of its first entry. */
+static bool may_replace(const char *path)
+{
+    char buffer[sizeof FOLDER "/"];
+    if (!dp_file_is_plain(path))
+        return !dp_file_exists(path);
+    const char *start = dp_attribute_text(*path == '/' ? "" : ".", path, buffer, sizeof buffer);
+    return start && (!*start || strcmp(start, FOLDER "/") == 0);
+}
+
+static void add_snapshot(struct dp_aliases *aliases, const json_t *snapshot, struct dp_text *tar)
+{
+    json_t *disguised = dp_disguise_snapshot(aliases, snapshot);
+    char *text = dp_json_dump(disguised, true);
+    if (text)
+        dp_tar_add_file(tar, FOLDER "/snapshot.json", text, strlen(text));
+    free(text);
+    json_decref(disguised);
+}
+
+devpick_status dp_bundle_save(const json_t *snapshot, const char *root, const char *path)
+{
+    if (!may_replace(path))
+        return dp_fail(DEVPICK_ERROR_FILE, "%s exists and is not a bundle: name another file",
+                       path);
+    struct dp_aliases aliases = dp_aliases_new();
+    struct dp_text tar = {0};
+    dp_tar_add_folder(&tar, FOLDER);
+    add_snapshot(&aliases, snapshot, &tar);
+    devpick_status status = root ? dp_capture(root, &aliases, FOLDER, &tar) : DEVPICK_OK;
+    dp_tar_finish(&tar);
+    if ((status = dp_settle(status)) == DEVPICK_OK)
+        status = dp_file_replace_bytes(path, tar.data, tar.length, true);
+    free(tar.data);
+    dp_aliases_free(&aliases);
+    return status;
+}

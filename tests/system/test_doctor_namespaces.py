@@ -1,0 +1,64 @@
+"""The doctor on this machine, with made-up PCI devices and a /run of its own."""
+
+import json
+import subprocess
+
+import pytest
+import trees
+from nvidia import gpu, machine
+
+PCI = 'mount --bind "$HOME/sys/bus/pci/devices" /sys/bus/pci/devices'
+CONTAINER = "mount -t tmpfs none /run && mkdir -m 1777 /run/lock && touch /run/.containerenv"
+
+
+@pytest.fixture
+def inside(devpick):
+    if subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
+        pytest.skip("this user cannot make a mount namespace")
+    del devpick.env["DEVPICK_LOCK_DIR"]
+
+    def run(*steps, after=()):
+        script = " && ".join([*steps, 'exec "$@"'])
+        doctor = devpick.command("doctor", "--json")
+        command = ["unshare", "-rm", "sh", "-c", script, "sh", *after, *doctor]
+        result = subprocess.run(command, env=devpick.env, capture_output=True, check=False)
+        assert result.returncode in (0, 3), result.stderr
+        found = json.loads(result.stdout)["findings"]
+        return {finding["id"]: finding for finding in found if finding["id"] != "display_only"}
+
+    return run
+
+
+def radeon(devpick):
+    trees.pci(devpick.folder, "0000:03:00.0", "1002:73bf", driver="amdgpu", drm__renderD199__dev="")
+
+
+def test_leases_that_a_container_keeps_to_itself(devpick, inside):
+    devpick.use_nvidia(machine(gpu("h100")))
+    assert "-v /run/lock:/run/lock" in inside(CONTAINER)["private_leases"]["advice"]
+    shared = 'chmod 1777 "$HOME/locks" && mount --bind "$HOME/locks" /run/lock'
+    assert inside(CONTAINER, shared) == {}
+
+
+def test_f12_a_container_without_the_device(devpick, inside):
+    radeon(devpick)
+    (finding,) = inside(PCI, CONTAINER).values()
+    assert (finding["id"], finding["severity"]) == ("not_passed_in", "fault")
+    assert "/dev/dri/renderD199 is missing" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "cause"), [("000", "no_permission"), ("666", "no_compute_driver")]
+)
+def test_f12_a_closed_node_and_a_missing_icd(devpick, inside, mode, cause):
+    radeon(devpick)
+    node = f"mount -t tmpfs none /dev && mkdir /dev/dri && cd /dev/dri && touch renderD199 ../null \
+        && chmod {mode} renderD199"
+    assert list(inside(PCI, node, after=("setpriv", "--bounding-set=-all"))) == [cause]
+
+
+@pytest.mark.parametrize("driver", [None, "nouveau"])
+def test_a_card_without_nvidias_module_is_one_finding(devpick, inside, driver):
+    trees.pci(devpick.folder, "0000:01:00.0", "10de:2684", driver=driver)
+    devpick.use_nvidia(machine(faults={"nvmlInit_v2": 9}))
+    assert list(inside(PCI)) == ["no_kernel_driver"]
