@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 enum dp_trace_kind {
-    DP_TRACE_NAME, /* it exists; with bytes, so does the entry of that name inside it */
+    DP_TRACE_NAME, /* it exists */
     DP_TRACE_FILE, /* the bytes are what was read */
     DP_TRACE_LINK, /* the bytes are its target */
 };
@@ -19,5 +19,6 @@ struct dp_tracer {
 /* NULL ends it. */
 void dp_trace_to(const struct dp_tracer *tracer);
 void dp_trace(enum dp_trace_kind kind, const char *path, const char *bytes, size_t count);
+void dp_trace_entry(const char *folder, const char *name);
 
 #endif

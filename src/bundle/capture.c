@@ -12,7 +12,8 @@
 
 enum { MAX_DEPTH = 64 };
 
-/* A node of the tree may have a file's `text`, a link's `target`, and `entries`. */
+/* A node of the tree may have a file's `text`, a link's `target`, and `entries`. What ".." leads to
+ * is its `up`: sysfs is full of links, so that need not be the node which lists it. */
 struct capture {
     const char *root;
     struct dp_aliases *aliases;
@@ -21,26 +22,28 @@ struct capture {
     struct dp_text mount_table;
 };
 
-/* The node for a path, made if need be; NULL if it is too deep. It cannot leave the tree. */
-static json_t *node_at(json_t *tree, const char *path)
+static json_t *entry_of(json_t *node, const char *name, size_t length)
 {
-    json_t *way[MAX_DEPTH] = {tree};
-    size_t depth = 0;
-    for (size_t length; *path; path += length + (path[length] == '/')) {
+    json_t *entries = dp_object_in(node, "entries");
+    if (!json_object_getn(entries, name, length) &&
+        json_object_setn_new_nocheck(entries, name, length, json_object()) != 0)
+        dp_note_out_of_memory();
+    return json_object_getn(entries, name, length);
+}
+
+/* The node for a path, made if need be; NULL if it is too deep. */
+static json_t *node_at(json_t *node, const char *path)
+{
+    for (size_t length, depth = 0; node && *path; path += length + (path[length] == '/')) {
         length = strcspn(path, "/");
-        if (length <= 2 && strspn(path, ".") == length) {
-            depth -= length == 2 && depth;
-            continue;
-        }
-        if (depth + 1 == MAX_DEPTH)
+        if (++depth == MAX_DEPTH)
             return NULL;
-        json_t *entries = dp_object_in(way[depth], "entries");
-        if (!json_object_getn(entries, path, length) &&
-            json_object_setn_new_nocheck(entries, path, length, json_object()) != 0)
-            dp_note_out_of_memory();
-        way[++depth] = json_object_getn(entries, path, length);
+        if (length > 2 || strspn(path, ".") < length)
+            node = entry_of(node, path, length);
+        else if (length == 2)
+            node = dp_object_in(node, "up");
     }
-    return way[depth];
+    return node;
 }
 
 /* The mount table is written anew, with the cgroups alone. */
@@ -73,19 +76,37 @@ static bool is_in_cgroup(const struct capture *capture, const char *path)
     return false;
 }
 
+static bool is_wanted(const char *path)
+{
+    if (dp_after(path, "/proc/"))
+        return !strstr(path, "/mount");
+    return dp_after(path, "/sys/") || dp_after(path, "/system/") || dp_after(path, "/vendor/");
+}
+
+/* Adds the path with a stand-in for the id in ".../proc/ID". */
+static void add_without_pid(struct dp_aliases *aliases, const char *path, struct dp_text *out)
+{
+    const char *pid = strstr(path, "/proc/");
+    size_t digits = pid ? strspn(pid += strlen("/proc/"), "0123456789") : 0;
+    if (digits)
+        dp_text_add(out, "%.*s%lld%s", (int)(pid - path), path,
+                    (long long)dp_alias_number(aliases, "pid", pid, digits), pid + digits);
+    else
+        dp_text_add(out, "%s", path);
+}
+
 /* NULL for what does not belong in a bundle. */
 static json_t *place_of(const struct capture *capture, const char *path)
 {
-    if (!is_in_cgroup(capture, path)) {
-        bool wanted =
-            dp_after(path, "/sys/") || (dp_after(path, "/proc/") && !strstr(path, "/mount"));
-        return wanted ? node_at(capture->tree, path) : NULL;
-    }
     struct dp_text disguised = {0};
-    const char *name = strrchr(path, '/');
-    dp_alias_path(capture->aliases, path, (size_t)(name - path), &disguised);
-    dp_text_add(&disguised, "%s", name);
-    json_t *node = node_at(capture->tree, dp_text_get(&disguised));
+    if (is_in_cgroup(capture, path)) {
+        const char *name = strrchr(path, '/');
+        dp_alias_path(capture->aliases, path, (size_t)(name - path), &disguised);
+        dp_text_add(&disguised, "%s", name);
+    } else if (is_wanted(path)) {
+        add_without_pid(capture->aliases, path, &disguised);
+    }
+    json_t *node = disguised.data ? node_at(capture->tree, disguised.data) : NULL;
     free(disguised.data);
     return node;
 }
@@ -117,39 +138,52 @@ static void hear(void *context, enum dp_trace_kind kind, const char *full_path, 
         put_content(capture, node, path, bytes, count);
     else if (kind == DP_TRACE_LINK) /* readers use no more than the target's last name */
         dp_put_text(node, "target", slash ? slash + 1 : bytes);
-    else if (bytes)
-        node_at(node, bytes);
 }
 
-static void add_node(struct dp_text *tar, const char *path, const json_t *node)
+static void add_node(struct dp_text *tar, const char *folder, const char *name, const json_t *node);
+
+static void add_entries(struct dp_text *tar, const char *folder, const json_t *node)
+{
+    const char *name;
+    const json_t *entry;
+    json_object_foreach (dp_get(node, "entries"), name, entry)
+        add_node(tar, folder, name, entry);
+}
+
+/* Adds the folders above a node, the highest first, and extends `path` to the lowest. */
+static void add_ancestors(struct dp_text *tar, const json_t *up, struct dp_text *path)
+{
+    if (dp_get(up, "up")) {
+        add_ancestors(tar, dp_get(up, "up"), path);
+        dp_text_add(path, "/.down");
+    }
+    add_entries(tar, dp_text_get(path), up);
+}
+
+static void add_node(struct dp_text *tar, const char *folder, const char *name, const json_t *node)
 {
     const json_t *text = dp_get(node, "text");
     const char *target = dp_get_text(node, "target");
-    json_t *entries = dp_get(node, "entries");
-    if (text) {
-        dp_tar_add_file(tar, path, json_string_value(text), json_string_length(text));
-        return;
-    }
-    struct dp_text folder = {0};
-    if (target && target[strspn(target, ".")]) {
+    struct dp_text path = {0};
+    dp_text_add(&path, "%s/%s", folder, name);
+    if (!text && (target || dp_get(node, "up"))) {
         /* What was read through a link goes where it leads: a folder that listings pass over. */
-        const char *name = strrchr(path, '/') + 1;
-        dp_tar_add_link(tar, path, dp_path(".%.20s/%.70s", name, target).text);
-        dp_text_add(&folder, "%.*s.%.20s/%.70s", (int)(name - path), path, name, target);
+        struct dp_text link = path;
+        path = (struct dp_text){0};
+        dp_text_add(&path, "%s/.link-%s", folder, name);
+        add_ancestors(tar, dp_get(node, "up"), &path);
+        dp_text_add(&path, "/%s", target && target[strspn(target, ".")] ? target : name);
+        if (path.length > strlen(folder))
+            dp_tar_add_link(tar, dp_text_get(&link), path.data + strlen(folder) + 1);
+        free(link.data);
+    }
+    if (text) {
+        dp_tar_add_file(tar, dp_text_get(&path), json_string_value(text), json_string_length(text));
     } else {
-        dp_text_add(&folder, "%s", path);
+        dp_tar_add_folder(tar, dp_text_get(&path));
+        add_entries(tar, dp_text_get(&path), node);
     }
-    dp_tar_add_folder(tar, dp_text_get(&folder));
-    const char *name;
-    const json_t *entry;
-    json_object_foreach (entries, name, entry) {
-        struct dp_text inner = {0};
-        dp_text_add(&inner, "%s/%s", dp_text_get(&folder), name);
-        if (inner.data)
-            add_node(tar, inner.data, entry);
-        free(inner.data);
-    }
-    free(folder.data);
+    free(path.data);
 }
 
 /* Scans as a replay will, which calls no driver and reads no file that wakes a GPU. */
@@ -180,7 +214,7 @@ devpick_status dp_capture(const char *root, struct dp_aliases *aliases, const ch
     devpick_status status = listen_to_scan(&capture);
     dp_put(node_at(capture.tree, "proc/self/mountinfo"), "text",
            json_string_nocheck(dp_text_get(&capture.mount_table)));
-    add_node(tar, folder, capture.tree);
+    add_entries(tar, folder, capture.tree);
     free(capture.mount_table.data);
     json_decref(capture.cgroup_points);
     json_decref(capture.tree);

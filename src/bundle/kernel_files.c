@@ -45,12 +45,30 @@ static void add_membership(struct dp_aliases *aliases, const char *line, struct 
     dp_alias_path(aliases, path, strlen(path), out);
 }
 
+/* Android's build.prop also says who built it, and where. */
+static bool names_hardware(const char *line)
+{
+    static const char *const starts[] = {"ro.soc.",     "ro.hardware.",
+                                         "ro.chipname", "ro.mediatek.platform",
+                                         "ro.board.",   "ro.product.model"};
+    for (size_t i = 0; i < DP_COUNT(starts); i++)
+        if (dp_after(line, starts[i]))
+            return true;
+    return false;
+}
+
 static void add_line(struct dp_aliases *aliases, const char *path, const char *line,
                      struct dp_text *out)
 {
-    if (strcmp(path, "/proc/self/cgroup") == 0 || strcmp(path, "/proc/self/cpuset") == 0) {
+    const char *name = strrchr(path, '/') + 1;
+    if (strcmp(name, "build.prop") == 0) {
+        dp_text_add(out, "%s", names_hardware(line) ? line : "");
+    } else if (dp_after(path, "/proc/") && strcmp(name, "comm") == 0) {
+        dp_text_add(out, "program%lld",
+                    (long long)dp_alias_number(aliases, "program", line, strlen(line)));
+    } else if (strcmp(path, "/proc/self/cgroup") == 0 || strcmp(path, "/proc/self/cpuset") == 0) {
         add_membership(aliases, line, out);
-    } else if (names_serial(strrchr(path, '/') + 1)) {
+    } else if (names_serial(name)) {
         add_serial(aliases, line, false, out);
     } else if (names_serial(line)) {
         size_t key = strcspn(line, " \t:=");

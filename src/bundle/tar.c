@@ -63,6 +63,7 @@ void dp_tar_add_file(struct dp_text *tar, const char *path, const char *bytes, s
 void dp_tar_add_link(struct dp_text *tar, const char *path, const char *target)
 {
     add_if_long(tar, "path", path);
+    add_if_long(tar, "linkpath", target);
     add_entry(tar, '2', path, target, "", 0);
 }
 

@@ -259,3 +259,19 @@ def test_the_c_interface(devpick):
     bundle = devpick.folder / "report.tar"
     assert devpick.out(bundle, program="tests/doctor").splitlines()[0] == "fault narrow_link"
     assert bundle.exists()
+
+
+def test_f12_f13_a_radeon_that_only_vulkan_reaches(devpick):
+    node = {"path": "/dev/kfd", "error": "permission", "group": "render"}
+    routes = [{"api": "hip", "node": node}, {"api": "vulkan", "spec": "vulkan:0"}]
+    radeon = other("vulkan:0", "amd", apis=routes, gfx_target="gfx1031", gfx_override="gfx1030")
+    backends = {"opencl": {"status": "absent", "unloadable": [{"detail": "libx.so is missing"}]}}
+    found = saved(devpick, radeon, status=3, backends=backends)
+    assert [f["id"] for f in found] == ["no_permission", "broken_icd", "target_override"]
+
+
+def test_an_idle_integrated_gpu_beside_a_card_is_no_fault(devpick):
+    node = {"path": "/dev/dri/renderD128", "error": "permission", "group": "render"}
+    spare = unreached("intel", "denied", kind="integrated", node=node)
+    assert saved(devpick, card(0), spare, status=0)[0]["id"] == "no_permission"
+    assert saved(devpick, spare, status=3)[0]["id"] == "no_permission"

@@ -25,7 +25,9 @@ static void report_withheld(struct dp_exam *exam, const struct devpick_device *d
                             const char *node, bool missing)
 {
     /* A job that was given some of the cards was meant to lack the rest. */
-    bool deliberate = dp_exam_any_gpu(exam, device->vendor, dp_is_usable);
+    bool deliberate =
+        !dp_is_usable(device) &&
+        (dp_exam_any_gpu(exam, device->vendor, dp_is_usable) || dp_is_spare(exam, device));
     json_t *finding =
         dp_finding_add(exam, deliberate ? DP_NOTE : DP_FAULT, "not_passed_in", device,
                        "was not given to this %s: %s %s", exam->in_container ? "container" : "job",
@@ -44,12 +46,11 @@ static void report_missing_node(struct dp_exam *exam, const struct devpick_devic
 }
 
 static void report_permission(struct dp_exam *exam, const struct devpick_device *device,
-                              const char *node)
+                              const char *node, const char *group)
 {
-    const char *group = dp_get_text_or(device->json, "node.group", "root");
     json_t *finding =
-        dp_finding_add(exam, DP_FAULT, "no_permission", device,
-                       "is closed to this user: %s belongs to the group '%s'", node, group);
+        dp_finding_add(exam, dp_is_spare(exam, device) ? DP_NOTE : DP_FAULT, "no_permission",
+                       device, "is closed to this user: %s belongs to the group '%s'", node, group);
     if (dp_get_is(exam->surroundings, "container", "podman")) {
         dp_finding_advise(finding,
                           "Join the file's group on the host, and start the container with "
@@ -68,20 +69,37 @@ static void report_permission(struct dp_exam *exam, const struct devpick_device 
     }
 }
 
-static void report_denial(struct dp_exam *exam, const struct devpick_device *device)
+/* `owner` is the device's entry, or that of one of its routes. */
+static void report_denial(struct dp_exam *exam, const struct devpick_device *device,
+                          const json_t *owner)
 {
-    const char *node = dp_get_text_or(device->json, "node.path", "its device file");
-    bool missing = dp_get_is(device->json, "node.error", "missing");
-    if (dp_get_is(device->json, "node.error", "permission"))
-        report_permission(exam, device, node);
+    const char *node = dp_get_text_or(owner, "node.path", "its device file");
+    bool missing = dp_get_is(owner, "node.error", "missing");
+    if (dp_get_is(owner, "node.error", "permission"))
+        report_permission(exam, device, node, dp_get_text_or(owner, "node.group", "root"));
     else if (missing && !exam->in_container)
         report_missing_node(exam, device, node);
-    else if (dp_get(device->json, "node.error") || exam->in_container ||
+    else if (dp_get(owner, "node.error") || exam->in_container ||
              dp_get_text(exam->surroundings, "scheduler"))
         report_withheld(exam, device, node, missing);
     else
         dp_finding_add(exam, DP_FAULT, "no_permission", device, "is closed to this user: %s",
                        device->reason ? device->reason : "no reason is known");
+}
+
+/* A GPU that one API reaches may be closed to a better one. */
+static void check_routes(struct dp_exam *exam, const struct devpick_device *device)
+{
+    for (size_t i = 0; i < device->route_count; i++) {
+        const struct dp_route *route = &device->routes[i];
+        const char *api = dp_api_name(route->api);
+        if (dp_get(route->json, "node"))
+            report_denial(exam, device, route->json);
+        else if (!route->spec && dp_get_text(route->json, "reason") &&
+                 !dp_backend_is_down(dp_get(exam->backends, api)))
+            dp_finding_add(exam, DP_NOTE, "closed_api", device, "cannot be used through %s: %s",
+                           api, dp_get_text(route->json, "reason"));
+    }
 }
 
 static bool has_slices(const struct dp_exam *exam, const struct devpick_device *card)
@@ -115,7 +133,9 @@ void dp_check_access(struct dp_exam *exam, const struct devpick_device *device)
     if (dp_get_is(device->json, "compute_mode", "prohibited"))
         report_prohibition(exam, device);
     else if (device->state == DP_DENIED)
-        report_denial(exam, device);
+        report_denial(exam, device, device->json);
+    else if (dp_is_usable(device))
+        check_routes(exam, device);
     else if (device->state == DP_PARTITIONED && dp_is_from(device, "nvidia") &&
              !has_slices(exam, device))
         report_no_slices(exam, device);

@@ -186,11 +186,25 @@ static void report_nvml(struct dp_exam *exam, const json_t *nvml)
         report_any_failure(exam, "nvml", nvml);
 }
 
+/* A loader passes over these in silence. It is a fault only through the GPU that then has none. */
+static void report_unloadable(struct dp_exam *exam, const char *name, const json_t *backend)
+{
+    size_t index;
+    const json_t *driver;
+    json_array_foreach (dp_get(backend, "unloadable"), index, driver) {
+        json_t *finding =
+            dp_finding_add(exam, DP_NOTE, "broken_icd", NULL, "One %.40s driver does not load: %s",
+                           name, dp_get_text_or(driver, "detail", "no cause is known"));
+        dp_put_text(finding, "backend", name);
+    }
+}
+
 void dp_check_drivers(struct dp_exam *exam)
 {
     const char *name;
     const json_t *backend;
     json_object_foreach ((json_t *)exam->backends, name, backend) {
+        report_unloadable(exam, name, backend);
         if (!dp_backend_is_down(backend))
             continue;
         if (dp_equal(name, "cuda"))

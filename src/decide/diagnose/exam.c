@@ -64,6 +64,12 @@ bool dp_exam_any_gpu(const struct dp_exam *exam, const char *vendor,
     return false;
 }
 
+bool dp_is_spare(const struct dp_exam *exam, const struct devpick_device *device)
+{
+    return device->kind == DP_INTEGRATED && !dp_is_usable(device) &&
+           dp_exam_any_gpu(exam, NULL, dp_is_usable);
+}
+
 bool dp_backend_is_down(const json_t *backend)
 {
     return dp_get_is(backend, "status", "failed") || dp_get_is(backend, "status", "timeout");

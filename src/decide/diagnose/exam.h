@@ -31,6 +31,8 @@ bool dp_is_from(const struct devpick_device *device, const char *vendor);
 /* Whether the snapshot has a GPU that passes the test; a NULL `vendor` is any. */
 bool dp_exam_any_gpu(const struct dp_exam *exam, const char *vendor,
                      bool (*test)(const struct devpick_device *device));
+/* An unusable integrated GPU beside a working card, as is common, and often meant. */
+bool dp_is_spare(const struct dp_exam *exam, const struct devpick_device *device);
 bool dp_backend_is_down(const json_t *backend);
 /* Whether the kernel has bound no driver to it, or one that its vendor's libraries cannot use. */
 bool dp_lacks_kernel_driver(const struct devpick_device *device);

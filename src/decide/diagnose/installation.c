@@ -6,8 +6,7 @@
 static void report_kernel_driver(struct dp_exam *exam, const struct devpick_device *device)
 {
     bool nouveau = dp_get_text(device->json, "kernel_driver") != NULL;
-    /* An integrated GPU is often left without a driver where a card does the work. */
-    bool spare = device->kind == DP_INTEGRATED && dp_exam_any_gpu(exam, NULL, dp_is_usable);
+    bool spare = dp_is_spare(exam, device);
     json_t *finding =
         dp_finding_add(exam, spare ? DP_NOTE : DP_FAULT, "no_kernel_driver", device, "%s",
                        nouveau ? "is held by nouveau, with which CUDA does not work"
@@ -80,7 +79,7 @@ static bool blame_overrides(const struct dp_exam *exam, json_t *finding)
 
 static void report_no_api(struct dp_exam *exam, const struct devpick_device *device)
 {
-    bool spare = device->kind == DP_INTEGRATED && dp_exam_any_gpu(exam, NULL, dp_is_usable);
+    bool spare = dp_is_spare(exam, device);
     json_t *finding = dp_finding_add(
         exam, spare ? DP_NOTE : DP_FAULT, "no_compute_driver", device, "is unusable: %s",
         device->reason ? device->reason : "no compute driver lists it");
@@ -106,6 +105,13 @@ static bool lacks_cuda(const struct dp_exam *exam, const struct devpick_device *
 
 void dp_check_installation(struct dp_exam *exam, const struct devpick_device *device)
 {
+    if (dp_get_text(device->json, "gfx_override"))
+        dp_finding_advise(
+            dp_finding_add(exam, DP_NOTE, "target_override", device,
+                           "is a %s, but HSA_OVERRIDE_GFX_VERSION has ROCm treat it as a %s",
+                           dp_get_text_or(device->json, "gfx_target", "different chip"),
+                           dp_get_text(device->json, "gfx_override")),
+            "That works only within one family of chips.", NULL);
     if (dp_lacks_kernel_driver(device))
         report_kernel_driver(exam, device);
     else if (device->state == DP_BROKEN && !has_driver_down(exam, device))
