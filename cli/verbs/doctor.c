@@ -51,7 +51,7 @@ static void print_report(const devpick_value *report)
     else
         printf("%sNo fault found.", paint(stdout, GREEN));
     fputs(paint(stdout, PLAIN), stdout);
-    if (gpus > 0)
+    if (gpus > 0 && devpick_value_get(report, "usable_gpus"))
         printf(" Usable GPUs: %.0f of %.0f.", devpick_value_number(report, "usable_gpus", 0), gpus);
     putchar('\n');
 }

@@ -275,3 +275,11 @@ def test_an_idle_integrated_gpu_beside_a_card_is_no_fault(devpick):
     spare = unreached("intel", "denied", kind="integrated", node=node)
     assert saved(devpick, card(0), spare, status=0)[0]["id"] == "no_permission"
     assert saved(devpick, spare, status=3)[0]["id"] == "no_permission"
+
+
+def test_low_figures_that_are_no_fault(devpick):
+    halved = card(0, pcie={"width": 8, "max_width": 16, "max_generation": 4})
+    halved["apis"][0]["measured"] = {"link_gb_s": 13}
+    radeon = other("vulkan:0", "amd", rated={"fp32_gflops": 60000})
+    radeon["apis"][0]["measured"] = {"fp32_gflops": 30000}
+    assert [f["id"] for f in saved(devpick, halved, radeon, status=0)] == ["narrow_link", "slow"]

@@ -144,3 +144,22 @@ def test_only_an_earlier_bundle_is_replaced(devpick):
 @pytest.mark.parametrize("name", ["", "-"])
 def test_a_bundle_needs_a_name(devpick, name):
     assert "file name" in devpick.run("doctor", "--bundle", name, status=2).stderr
+
+
+def test_radeons_behind_switches_and_the_processes_on_them(devpick):
+    root = trees.host(devpick.folder / "root")
+    kfd = "sys/devices/virtual/kfd/kfd"
+    (root / "sys/bus/pci/devices").mkdir(parents=True)
+    for bus, lanes in ((3, 4), (6, 16)):
+        slot = trees.write(root / f"sys/devices/port{bus}", {"vendor": "0x1022"}) / "outer"
+        link = {"vendor": "0x1002", "current_link_width": lanes, "max_link_width": 16}
+        trees.write(slot, link | {"inner/vendor": "0x1002", "inner/gpu/unique_id": f"c0ffee{bus}"})
+        (root / f"sys/bus/pci/devices/0000:0{bus}:00.0").symlink_to(slot / "inner/gpu")
+        trees.pci(root, f"0000:0{bus}:00.0", "1002:73bf", driver="amdgpu")
+        facts = f"simd_count 4\nlocation_id {bus << 8}\nunique_id {0xC0FFEE0 + bus}"
+        trees.write(root / kfd / f"topology/nodes/{bus}", {"properties": facts, "gpu_id": bus})
+    trees.write(root, {f"{kfd}/proc/424242/vram_3": 1 << 30, "proc/424242/comm": "secret"})
+    folder, text = bundle(devpick, "--root", root)
+    assert not re.search(f"secret|424242|c0ffee|{0xC0FFEE3}", text)
+    saved = devpick.json("list", "--machine", folder / "snapshot.json")
+    assert devpick.json("list", "--root", folder)["devices"] == saved["devices"]

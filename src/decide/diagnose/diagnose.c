@@ -75,7 +75,8 @@ static void count_gpus(const struct dp_snapshot *snapshot, json_t *report)
         usable += dp_is_gpu(device) && dp_is_usable(device);
     }
     dp_put_integer(report, "gpus", gpus);
-    dp_put_integer(report, "usable_gpus", usable);
+    if (!dp_get_flag(snapshot->json, "surroundings.captured"))
+        dp_put_integer(report, "usable_gpus", usable);
 }
 
 json_t *dp_diagnose(const struct dp_snapshot *snapshot)

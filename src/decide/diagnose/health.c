@@ -90,14 +90,17 @@ static void check_throttling(struct dp_exam *exam, const struct devpick_device *
 static void report_slow(struct dp_exam *exam, const struct devpick_device *device,
                         const struct dp_route *route, const char *what, const json_t *verdict)
 {
+    /* Portable kernels may not reach a chip's rated figures even when it is healthy. */
+    enum dp_severity severity =
+        route->api == DP_API_OPENCL || route->api == DP_API_VULKAN ? DP_NOTE : DP_FAULT;
     json_t *finding = dp_finding_add(
-        exam, DP_FAULT, "slow", device, "reached %.0f%% of its rated %s when last measured: %s",
+        exam, severity, "slow", device, "reached %.0f%% of its rated %s when last measured: %s",
         100 * dp_get_real(verdict, "share"), what, dp_get_text(verdict, "cause"));
     dp_finding_advise(finding, "Once that is mended, measure it again.", NULL);
     dp_finding_fix_with(finding, "devpick measure ", route->spec, "");
 }
 
-/* Only the native API can be held to the rated figures, and only a run that had the GPU alone. */
+/* By its best API, and only from a run that had the GPU alone. */
 static void check_speed(struct dp_exam *exam, const struct devpick_device *device)
 {
     static const char *const figures[][2] = {{"fp32_gflops", "FP32 speed"},
@@ -108,6 +111,9 @@ static void check_speed(struct dp_exam *exam, const struct devpick_device *devic
     if (!route || route->disturbed || !dp_get(route->json, "measured"))
         return;
     json_t *assessment = dp_assess(device, dp_get(route->json, "measured"));
+    int64_t width = dp_get_integer(device->json, "pcie.width");
+    if (width > 0 && width < dp_get_integer(device->json, "pcie.max_width"))
+        json_object_del(assessment, "link_gb_s"); /* the narrow link has its own finding */
     for (size_t i = 0; i < DP_COUNT(figures); i++) {
         const json_t *verdict = dp_get(assessment, figures[i][0]);
         if (dp_get(verdict, "cause"))

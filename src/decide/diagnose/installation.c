@@ -11,21 +11,22 @@ static void report_kernel_driver(struct dp_exam *exam, const struct devpick_devi
         dp_finding_add(exam, spare ? DP_NOTE : DP_FAULT, "no_kernel_driver", device, "%s",
                        nouveau ? "is held by nouveau, with which CUDA does not work"
                                : "has no kernel driver bound to it");
-    if (nouveau)
+    if (nouveau) {
         dp_finding_advise_host(
             exam, finding, "Install NVIDIA's driver, which turns nouveau off, and reboot.", NULL);
-    else if (dp_is_from(device, "nvidia"))
+    } else if (dp_is_from(device, "nvidia")) {
         dp_finding_advise_host(exam, finding,
                                "Load NVIDIA's module. If there is none for this kernel, install "
                                "the driver; under Secure Boot it must be signed.",
                                "sudo modprobe nvidia");
-    else
+    } else {
         dp_finding_advise_host(exam, finding,
                                "Load its module. If that does not help, the kernel's log (dmesg) "
                                "says why: often missing firmware, or too old a kernel.",
-                               dp_is_from(device, "amd")     ? "sudo modprobe amdgpu"
-                               : dp_is_from(device, "intel") ? "sudo modprobe -a i915 xe"
-                                                             : NULL);
+                               NULL);
+        dp_finding_fix_with(finding, "sudo modprobe \"$(cat /sys/bus/pci/devices/",
+                            dp_pci_text(device->pci).text, "/modalias)\"");
+    }
 }
 
 /* Mesa's Vulkan driver serves AMD and Intel, and needs nothing from outside the distribution. */
