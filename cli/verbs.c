@@ -1,6 +1,6 @@
 #include "verb.h"
 
-extern const struct verb verb_overview, verb_list, verb_select, verb_run, verb_measure;
+extern const struct verb verb_overview, verb_list, verb_select, verb_run, verb_measure, verb_doctor;
 
-const struct verb *const verbs[] = {&verb_overview, &verb_list,    &verb_select,
-                                    &verb_run,      &verb_measure, NULL};
+const struct verb *const verbs[] = {&verb_overview, &verb_list,   &verb_select, &verb_run,
+                                    &verb_measure,  &verb_doctor, NULL};

@@ -1,5 +1,4 @@
 #include "common.h"
-#include "devpick_doctor.h"
 #include "output.h"
 
 #include <string.h>

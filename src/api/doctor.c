@@ -1,4 +1,3 @@
-#include "devpick_doctor.h"
 
 #include "api/handles.h"
 #include "backends/host/surroundings.h"

@@ -1,6 +1,7 @@
 #include "base/attribute.h"
 
 #include "base/quantity.h"
+#include "base/trace.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -9,7 +10,8 @@
 char *dp_attribute_text(const char *folder, const char *name, char *buffer, size_t size)
 {
     /* Non-blocking, so that a pipe in a captured tree cannot hang the reader. */
-    int file = open(dp_path("%s/%s", folder, name).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct dp_path path = dp_path("%s/%s", folder, name);
+    int file = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return NULL;
     ssize_t length = read(file, buffer, size - 1);
@@ -17,6 +19,7 @@ char *dp_attribute_text(const char *folder, const char *name, char *buffer, size
     if (length < 0)
         return NULL;
     buffer[length] = '\0';
+    dp_trace(DP_TRACE_FILE, path.text, buffer, (size_t)length);
     return dp_trim(buffer);
 }
 
@@ -39,11 +42,13 @@ int64_t dp_attribute_number(const char *folder, const char *name)
 struct dp_path dp_attribute_link(const char *folder, const char *name)
 {
     struct dp_path target;
-    ssize_t length =
-        readlink(dp_path("%s/%s", folder, name).text, target.text, sizeof target.text - 1);
+    struct dp_path path = dp_path("%s/%s", folder, name);
+    ssize_t length = readlink(path.text, target.text, sizeof target.text - 1);
     while (length > 0 && target.text[length - 1] == '/')
         length--;
     target.text[length > 0 ? length : 0] = '\0';
+    if (length > 0)
+        dp_trace(DP_TRACE_LINK, path.text, target.text, (size_t)length);
     const char *slash = strrchr(target.text, '/');
     return slash ? dp_path("%s", slash + 1) : target;
 }

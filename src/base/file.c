@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/quantity.h"
+#include "base/trace.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -67,8 +68,11 @@ devpick_status dp_file_read(const char *path, size_t limit, struct dp_text *cont
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return fail_on("read", path);
+    size_t start = content->length;
     devpick_status status = read_all(file, path, limit, content);
     close(file);
+    if (status == DEVPICK_OK)
+        dp_trace(DP_TRACE_FILE, path, content->data + start, content->length - start);
     return status;
 }
 
@@ -112,6 +116,12 @@ static bool write_all(int file, const char *bytes, size_t count)
 
 devpick_status dp_file_replace(const char *path, const char *content, bool durable)
 {
+    return dp_file_replace_bytes(path, content, strlen(content), durable);
+}
+
+devpick_status dp_file_replace_bytes(const char *path, const char *bytes, size_t count,
+                                     bool durable)
+{
     devpick_status status = make_parents(path);
     if (status != DEVPICK_OK)
         return status;
@@ -119,7 +129,7 @@ devpick_status dp_file_replace(const char *path, const char *content, bool durab
     int file = mkostemp(draft.text, O_CLOEXEC);
     if (file < 0)
         return fail_on("write", path);
-    if (!write_all(file, content, strlen(content)) || (durable && fsync(file) != 0))
+    if (!write_all(file, bytes, count) || (durable && fsync(file) != 0))
         status = fail_on("write", path);
     if (close(file) != 0 && status == DEVPICK_OK)
         status = fail_on("write", path);
@@ -132,7 +142,24 @@ devpick_status dp_file_replace(const char *path, const char *content, bool durab
 
 bool dp_file_exists(const char *path)
 {
-    return access(path, F_OK) == 0;
+    bool exists = access(path, F_OK) == 0;
+    if (exists)
+        dp_trace(DP_TRACE_NAME, path, NULL, 0);
+    return exists;
+}
+
+bool dp_file_is_plain(const char *path)
+{
+    struct stat facts;
+    return lstat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+struct dp_path dp_file_real_path(const char *path)
+{
+    struct dp_path real;
+    if (!realpath(path, real.text))
+        real.text[0] = '\0';
+    return real;
 }
 
 bool dp_file_is_program(const char *path)
@@ -143,7 +170,10 @@ bool dp_file_is_program(const char *path)
 bool dp_folder_exists(const char *path)
 {
     struct stat facts;
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+    bool exists = stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+    if (exists)
+        dp_trace(DP_TRACE_NAME, path, NULL, 0);
+    return exists;
 }
 
 uint64_t dp_file_stamp(const char *path)
@@ -222,6 +252,8 @@ struct dp_listing dp_list(const char *folder, const char *prefix)
     closedir(stream);
     if (listing.count)
         qsort(listing.names, listing.count, sizeof *listing.names, compare_names);
+    for (size_t i = 0; i < listing.count; i++)
+        dp_trace_entry(folder, listing.names[i]);
     return listing;
 }
 

@@ -14,7 +14,13 @@ devpick_status dp_file_read(const char *path, size_t limit, struct dp_text *cont
 /* Replaces a file so that readers see the old one or the new one, and makes its folders.
  * With `durable` that holds across a power cut too. */
 devpick_status dp_file_replace(const char *path, const char *content, bool durable);
+devpick_status dp_file_replace_bytes(const char *path, const char *bytes, size_t count,
+                                     bool durable);
 bool dp_file_exists(const char *path);
+/* Not a folder, a device or a link. */
+bool dp_file_is_plain(const char *path);
+/* Without links; "" if it does not exist. */
+struct dp_path dp_file_real_path(const char *path);
 bool dp_file_is_program(const char *path);
 bool dp_folder_exists(const char *path);
 /* Makes the folder and its parents, for this user alone. */

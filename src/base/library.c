@@ -35,14 +35,6 @@ devpick_status dp_library_load(const char *name, const struct dp_symbol *symbols
     return DEVPICK_OK;
 }
 
-static struct dp_path real_path(const char *path)
-{
-    struct dp_path real;
-    if (!realpath(path, real.text))
-        real.text[0] = '\0';
-    return real;
-}
-
 struct visitor {
     void (*visit)(void *context, const char *path);
     void *context;
@@ -59,7 +51,7 @@ static int visit_object(struct dl_phdr_info *object, size_t size, void *data)
 
 void dp_library_each_loaded(void (*visit)(void *context, const char *path), void *context)
 {
-    visit(context, real_path("/proc/self/exe").text);
+    visit(context, dp_file_real_path("/proc/self/exe").text);
     dl_iterate_phdr(visit_object, &(struct visitor){visit, context});
 }
 
@@ -92,7 +84,7 @@ struct dp_path dp_library_folder(void)
 
 struct dp_path dp_program_folder(void)
 {
-    struct dp_path folder = real_path("/proc/self/exe");
+    struct dp_path folder = dp_file_real_path("/proc/self/exe");
     char *slash = strrchr(folder.text, '/');
     if (slash)
         *slash = '\0';

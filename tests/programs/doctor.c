@@ -1,5 +1,5 @@
 /* Prints each finding's severity and id, and saves a bundle under the name that is given. */
-#include "devpick_doctor.h"
+#include "devpick.h"
 
 #include <stdio.h>
 

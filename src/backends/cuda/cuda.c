@@ -3,6 +3,7 @@
 #include "backends/cuda/context.h"
 #include "backends/cuda/driver.h"
 #include "backends/cuda/measure.h"
+#include "backends/failure.h"
 #include "backends/sighting.h"
 #include "base/attribute.h"
 
@@ -119,6 +120,8 @@ static devpick_status probe(json_t *report)
     dp_report_note_libraries(report);
     if (result == DP_CUDA_NO_DEVICE)
         return DEVPICK_OK;
+    if (result != 0)
+        dp_report_put_failure(report, result, "libcuda.so.");
     if (dp_cuda_check(&cuda, "cuInit", result) != DEVPICK_OK)
         return result == DP_CUDA_STUB ? DEVPICK_ERROR_FAILED : fail_with_versions(report);
     int count = 0;
@@ -170,6 +173,7 @@ static void explain_unlisted(json_t *device, json_t *route, const json_t *backen
     } else if (mask) {
         dp_sighting_put_state(device, DP_HIDDEN, NULL);
         dp_put_format(device, "reason", "hidden by %s", mask);
+        dp_put_text(device, "mask", mask);
     } else if (route) {
         dp_put_text(route, "reason", "NVML shows it, but the CUDA driver does not");
     }

@@ -72,7 +72,7 @@ struct dp_nvml {
 };
 
 /* Loads and initialises it; call `shutdown` afterwards. */
-devpick_status dp_nvml_start(struct dp_nvml *nvml, unsigned *device_count);
+devpick_status dp_nvml_start(struct dp_nvml *nvml, unsigned *device_count, json_t *report);
 
 /* These give DP_UNKNOWN, or do nothing, if the function is missing or fails. */
 int64_t dp_nvml_get(dp_nvml_number *get, void *device);

@@ -90,7 +90,7 @@ static devpick_status probe(json_t *report)
 {
     struct dp_nvml nvml;
     unsigned count;
-    devpick_status status = dp_nvml_start(&nvml, &count);
+    devpick_status status = dp_nvml_start(&nvml, &count, report);
     if (status != DEVPICK_OK)
         return status;
     dp_report_note_libraries(report);

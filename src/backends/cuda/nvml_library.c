@@ -1,5 +1,6 @@
 #include "backends/cuda/nvml.h"
 
+#include "backends/failure.h"
 #include "backends/sighting.h"
 #include "base/attribute.h"
 #include "base/library.h"
@@ -69,15 +70,17 @@ static devpick_status fail_to_start(int result)
                    module ? module : "not in /sys/module");
 }
 
-devpick_status dp_nvml_start(struct dp_nvml *nvml, unsigned *device_count)
+devpick_status dp_nvml_start(struct dp_nvml *nvml, unsigned *device_count, json_t *report)
 {
     *nvml = (struct dp_nvml){0};
     devpick_status status = dp_library_load("libnvidia-ml.so.1", symbols, DP_COUNT(symbols), nvml);
     if (status != DEVPICK_OK)
         return status;
     int result = nvml->init();
-    if (result != 0)
+    if (result != 0) {
+        dp_report_put_failure(report, result, "libnvidia-ml.so.");
         return fail_to_start(result);
+    }
     result = nvml->count(device_count);
     if (result == 0 && *device_count <= DP_MAX_DEVICES)
         return DEVPICK_OK;

@@ -185,7 +185,7 @@ devpick_status dp_nvml_refresh(json_t *report)
 {
     struct dp_nvml nvml;
     unsigned count;
-    devpick_status status = dp_nvml_start(&nvml, &count);
+    devpick_status status = dp_nvml_start(&nvml, &count, report);
     if (status != DEVPICK_OK)
         return status;
     for (unsigned index = 0; index < count; index++)

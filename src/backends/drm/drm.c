@@ -1,6 +1,7 @@
 /* GPUs as the kernel sees them, whether or not any driver works. Only files are read that do not
  * wake a sleeping device. */
 #include "backends/drm/pci_names.h"
+#include "backends/failure.h"
 #include "backends/sighting.h"
 #include "base/attribute.h"
 
@@ -136,6 +137,7 @@ static bool explain_node(json_t *device)
     else
         return false;
     dp_sighting_put_state(device, DP_DENIED, NULL);
+    dp_device_put_node(device, node.text, refusal);
     return true;
 }
 

@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct mount {
-    bool v2;
-    const char *point;
-    const char *base; /* the cgroup that appears at that point */
-    const char *controllers;
-};
-
 static bool lists(const char *list, size_t length, const char *word)
 {
     for (const char *at = list; at < list + length; at += strcspn(at, ",") + 1) {
@@ -24,7 +17,7 @@ static bool lists(const char *list, size_t length, const char *word)
     return false;
 }
 
-static bool has_controller(const struct mount *mount, const char *controller)
+bool dp_mount_has_controller(const struct dp_mount *mount, const char *controller)
 {
     return mount->v2 || lists(mount->controllers, strlen(mount->controllers), controller);
 }
@@ -42,8 +35,8 @@ static char *unescape(char *path)
     return path;
 }
 
-/* Reads a line of mountinfo or, as captures have, of mounts. False unless it is a cgroup's. */
-static bool parse_mount(char *line, struct mount *mount)
+/* Reads a line of mountinfo or, as captures have, of mounts. */
+static bool parse_mount(char *line, struct dp_mount *mount)
 {
     char *fields[24];
     size_t count = 0;
@@ -56,13 +49,15 @@ static bool parse_mount(char *line, struct mount *mount)
     if (count < dash + 4)
         return false;
     const char *type = fields[dash ? dash + 1 : 2];
-    *mount = (struct mount){
+    *mount = (struct dp_mount){
+        .type = type,
+        .is_cgroup = dp_after(type, "cgroup") || strcmp(type, "cpuset") == 0,
         .v2 = strcmp(type, "cgroup2") == 0,
         .point = unescape(fields[dash ? 4 : 1]),
         .base = dash ? unescape(fields[3]) : "/",
         .controllers = strcmp(type, "cpuset") == 0 ? type : fields[dash + 3],
     };
-    return dp_after(type, "cgroup") || strcmp(type, "cpuset") == 0;
+    return true;
 }
 
 /* Finds this process's cgroup under a controller in lines of "number:controllers:path". */
@@ -136,7 +131,7 @@ static void read_cpuset(const char *folder, bool v2, struct dp_cgroup_limits *li
 typedef void level_reader(const char *folder, bool v2, struct dp_cgroup_limits *limits);
 
 /* Visits the cgroup and each ancestor up to the mount point. One that is missing has no limits. */
-static void climb(const char *root, const struct mount *mount, const char *cgroup,
+static void climb(const char *root, const struct dp_mount *mount, const char *cgroup,
                   level_reader *read_level, struct dp_cgroup_limits *limits)
 {
     const char *inside = dp_after(cgroup, strcmp(mount->base, "/") == 0 ? "" : mount->base);
@@ -155,7 +150,7 @@ static void climb(const char *root, const struct mount *mount, const char *cgrou
     }
 }
 
-static void read_mount(const char *root, const struct mount *mount, const char *membership,
+static void read_mount(const char *root, const struct dp_mount *mount, const char *membership,
                        struct dp_cgroup_limits *limits)
 {
     static const struct {
@@ -165,7 +160,7 @@ static void read_mount(const char *root, const struct mount *mount, const char *
     for (size_t i = 0; i < DP_COUNT(controllers); i++) {
         bool is_cpuset = controllers[i].read_level == read_cpuset;
         /* On this machine the kernel has already folded the cpuset into the affinity. */
-        if (!has_controller(mount, controllers[i].name) || (is_cpuset && !*root))
+        if (!dp_mount_has_controller(mount, controllers[i].name) || (is_cpuset && !*root))
             continue;
         struct dp_path cgroup = own_cgroup(membership, mount->v2 ? NULL : controllers[i].name);
         if (!*cgroup.text && is_cpuset)
@@ -192,18 +187,38 @@ static struct dp_text read_mount_table(const char *root)
     return table;
 }
 
+void dp_mounts_each(const char *root, void (*visit)(void *context, const struct dp_mount *mount),
+                    void *context)
+{
+    struct dp_text table = read_mount_table(root);
+    char *cursor = table.data;
+    for (char *line; (line = dp_split(&cursor, '\n'));) {
+        struct dp_mount mount;
+        if (parse_mount(line, &mount))
+            visit(context, &mount);
+    }
+    free(table.data);
+}
+
+struct reading {
+    const char *root;
+    const char *membership;
+    struct dp_cgroup_limits *limits;
+};
+
+static void read_if_cgroup(void *context, const struct dp_mount *mount)
+{
+    const struct reading *reading = context;
+    if (mount->is_cgroup)
+        read_mount(reading->root, mount, reading->membership, reading->limits);
+}
+
 void dp_cgroup_read(const char *root, struct dp_cgroup_limits *limits)
 {
     *limits = (struct dp_cgroup_limits){
         .memory = DP_UNKNOWN, .memory_available = DP_UNKNOWN, .cpu_quota = DP_UNKNOWN};
     char buffer[16384];
     const char *membership = dp_attribute_text(root, "proc/self/cgroup", buffer, sizeof buffer);
-    struct dp_text table = read_mount_table(root);
-    char *cursor = table.data;
-    for (char *line; (line = dp_split(&cursor, '\n'));) {
-        struct mount mount;
-        if (parse_mount(line, &mount))
-            read_mount(root, &mount, membership ? membership : "", limits);
-    }
-    free(table.data);
+    dp_mounts_each(root, read_if_cgroup,
+                   &(struct reading){root, membership ? membership : "", limits});
 }

@@ -15,4 +15,16 @@ struct dp_cgroup_limits {
 
 void dp_cgroup_read(const char *root, struct dp_cgroup_limits *limits);
 
+struct dp_mount {
+    const char *type;
+    bool is_cgroup;
+    bool v2;
+    const char *point;
+    const char *base; /* the folder or cgroup that appears at that point */
+    const char *controllers;
+};
+void dp_mounts_each(const char *root, void (*visit)(void *context, const struct dp_mount *mount),
+                    void *context);
+bool dp_mount_has_controller(const struct dp_mount *mount, const char *controller);
+
 #endif
