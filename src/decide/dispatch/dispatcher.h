@@ -1,0 +1,40 @@
+/* Who competes for an operation, who wins, and from what size. */
+#ifndef DP_DECIDE_DISPATCH_DISPATCHER_H
+#define DP_DECIDE_DISPATCH_DISPATCHER_H
+
+#include "decide/dispatch/rates.h"
+#include "decide/request.h"
+
+struct dp_dispatcher {
+    struct dp_contender *contenders; /* the CPU first */
+    size_t count;
+    double break_even[DEVPICK_RAW][DP_TYPES][DP_PLACES];
+    json_t *left_out;
+    char *warning; /* as a selection's, or NULL */
+};
+
+/* dp_dispatcher_close() is due even after a failure. */
+devpick_status dp_dispatcher_open(const struct dp_snapshot *snapshot,
+                                  const struct dp_request *request,
+                                  struct dp_dispatcher *dispatcher);
+void dp_dispatcher_close(struct dp_dispatcher *dispatcher);
+
+static inline bool dp_can_do(const struct dp_contender *contender, const struct dp_work *work)
+{
+    return contender->rates.per_flop[work->type] > 0;
+}
+
+/* The fastest device's index and time; 0 and INFINITY if none can do the work. */
+size_t dp_fastest_device(const struct dp_dispatcher *dispatcher, const struct dp_work *work,
+                         double *seconds);
+/* These are as the public header describes them. */
+void dp_dispatch(const struct dp_dispatcher *dispatcher, const struct dp_work *work,
+                 devpick_verdict *verdict);
+void dp_dispatch_cost(const struct dp_dispatcher *dispatcher, const struct dp_work *work,
+                      size_t index, devpick_cost *cost);
+double dp_break_even(const struct dp_dispatcher *dispatcher, const struct dp_work *work);
+
+/* Adds a device to a list like `left_out`. */
+void dp_leave_out(json_t *list, const struct devpick_device *device, const char *why);
+
+#endif

@@ -1,0 +1,38 @@
+/* An operation, checked and put in the one form that the cost model takes. */
+#ifndef DP_DECIDE_DISPATCH_WORK_H
+#define DP_DECIDE_DISPATCH_WORK_H
+
+#include "devpick_dispatch.h"
+
+enum { DP_TYPES = DEVPICK_F64 + 1, DP_PLACES = DEVPICK_RESIDENT + 1 };
+
+/* A GEMV is a product whose n is 1. Raw work has no sides. */
+struct dp_work {
+    devpick_operation_kind kind;
+    devpick_type type;
+    devpick_place place;
+    double m, n, k;
+    double flops;
+    double bytes; /* of the operands and the result */
+};
+
+static inline double dp_element_bytes(devpick_type type)
+{
+    return type == DEVPICK_F64 ? 8 : 4;
+}
+
+static inline void dp_work_shape(struct dp_work *work, double m, double n, double k)
+{
+    work->m = m;
+    work->n = n;
+    work->k = k;
+    work->flops = 2 * m * n * k;
+    work->bytes = work->flops > 0 ? (m * k + k * n + m * n) * dp_element_bytes(work->type) : 0;
+}
+
+devpick_status dp_work_read(const devpick_operation *operation, struct dp_work *work);
+/* Sets the kind and the sizes, and leaves the rest. */
+devpick_status dp_operation_parse(const char *text, devpick_operation *operation);
+const char *dp_operation_name(devpick_operation_kind kind);
+
+#endif

@@ -1,0 +1,237 @@
+"""`devpick dispatch`: the times, who competes, and operations as people type them."""
+
+import pytest
+from harness import GIB, MIB, shared
+from pytest import approx
+
+GEMM = ("gemm", "4096x4096x4096", "--type", "f64")
+GEMM_FLOPS = 2 * 4096**3
+GEMM_BYTES = 3 * 4096**2 * 8
+CPU = {"fp64_gflops": 1000, "fp32_gflops": 2000, "memory_gb_s": 100}
+LINK = {"h2d_gb_s": 50, "d2h_gb_s": 40}
+IDLING_X4 = {"generation": 1, "max_generation": 4, "width": 4, "max_width": 16}
+
+
+def gpu(index=0, measured=LINK, api="cuda", **keys):
+    return {
+        "id": f"gpu-{index}",
+        "kind": "discrete",
+        "memory": {"total": 80 * GIB},
+        "rated": {"fp64_gflops": 20000, "fp32_gflops": 40000, "memory_gb_s": 2000},
+        "apis": [{"api": api, "spec": f"{api}:{index}", "measured": measured}],
+    } | keys
+
+
+def machine(*gpus, cpu=CPU, **host_cpu):
+    routes = [{"api": "cpu", "spec": "cpu", "measured": cpu}]
+    devices = [*gpus, {"id": "cpu", "kind": "cpu", "apis": routes}]
+    return {"format": 1, "host": {"cpu": host_cpu}, "devices": devices}
+
+
+@pytest.fixture
+def ask(devpick):
+    def run(snapshot, *arguments, **options):
+        return devpick.json("dispatch", *(arguments or GEMM), *devpick.machine(snapshot), **options)
+
+    return run
+
+
+def specs(entries):
+    return [entry["spec"] for entry in entries]
+
+
+def test_times_have_their_parts(ask):
+    report = ask(machine(gpu()))
+    cpu, card = report["devices"]
+    assert report["spec"] == "cuda:0"
+    assert report["cpu_seconds"] == cpu["seconds"] == approx(GEMM_FLOPS / 800e9 + GEMM_BYTES / 1e11)
+    assert card["compute_seconds"] == approx(GEMM_FLOPS / 16000e9)
+    assert card["memory_seconds"] == approx(GEMM_BYTES / 2000e9)
+    assert card["transfer_seconds"] == approx(GEMM_BYTES / 40e9 + 20e-6)
+    assert card["launch_seconds"] == approx(10e-6)
+    assert report["device_seconds"] == approx(card["seconds"])
+    assert [(part["spec"], part["share"]) for part in report["split"]] == [("cuda:0", 1)]
+
+
+def test_the_verdict_turns_at_the_break_even_size(ask):
+    size = ask(machine(gpu()))["break_even"]
+    assert ask(machine(gpu()), "gemm", size, "--type", "f64")["spec"] == "cuda:0"
+    assert ask(machine(gpu()), "gemm", size - 1, "--type", "f64")["spec"] == "cpu"
+
+
+def test_a_gemv_pays_only_if_its_matrix_is_resident(ask):
+    report = ask(machine(gpu()), "gemv", "8192x8192")
+    assert report["spec"] == "cpu" and "break_even" not in report
+    report = ask(machine(gpu()), "gemv", "8192x8192", "--resident")
+    assert report["spec"] == "cuda:0" and report["devices"][1]["transfer_seconds"] == 0
+
+
+def test_data_too_large_to_be_resident_is_copied(ask):
+    report = ask(machine(gpu()), "gemv", "1e6x1e5", "--resident")
+    assert report["spec"] == "cpu"
+    assert "exceeds the device's memory" in report["devices"][1]["assumed"][0]
+
+
+def test_the_cache_serves_what_fits_in_it(ask):
+    snapshot = machine(cpu=CPU | {"cache_gb_s": 400}, last_level_cache=32 * MIB)
+    assert ask(snapshot, "raw", "0", "16M")["cpu_seconds"] == approx(16 * MIB / 400e9)
+    both = 32 * MIB / 400e9 + 96 * MIB / 100e9
+    assert ask(snapshot, "raw", "0", "128M")["cpu_seconds"] == approx(both)
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "gb_s", "assumed"),
+    [
+        ({}, ["--pinned"], 40, None),
+        ({}, [], 40, "pinned memory"),
+        ({"measured": LINK | {"h2d_pageable_gb_s": 12, "d2h_pageable_gb_s": 9}}, [], 9, None),
+        ({"measured": {}}, ["--pinned"], 11.8, "PCIe 3.0 x16"),
+        ({"measured": {}}, [], 7.43, "PCIe 3.0 x16"),
+        ({"measured": LINK | {"disturbed": True}}, [], 7.43, "PCIe 3.0 x16"),
+        ({"measured": {}, "pcie": IDLING_X4}, ["--pinned"], 5.9, "its PCIe link"),
+    ],
+)
+def test_link_speeds(ask, keys, options, gb_s, assumed):
+    card = ask(machine(gpu(**keys)), "raw", "1", "10GB", *options)["devices"][1]
+    assert 10 / card["transfer_seconds"] == approx(gb_s, rel=0.01)
+    notes = [note for note in card["assumed"] if "copies" in note]
+    assert assumed in notes[0] if assumed else not notes
+
+
+def test_unified_memory_needs_no_transfer(ask):
+    card = ask(machine(gpu(kind="integrated")))["devices"][1]
+    assert card["transfer_seconds"] == card["transfer_bytes"] == 0
+
+
+def test_only_tiles_repeat_transfers(ask):
+    small = machine(gpu(memory={"total": GIB}))
+    tall = ask(small, "gemm", "1e6x1024x1024")
+    assert tall["chunks"] == 16
+    assert tall["devices"][1]["transfer_bytes"] == tall["operation"]["bytes"]
+    # 3 x 3 tiles: each input goes three times, and the result comes back once.
+    square = ask(small, "gemm", "30000")["devices"][1]
+    assert square["transfer_bytes"] == 7 * 30000**2 * 4
+
+
+@pytest.mark.parametrize(
+    ("keys", "why"),
+    [
+        ({"leases": [{"pid": 1}]}, "leased"),
+        ({"utilization": 98}, "busy"),
+        ({"state": "broken", "reason": "the driver is too old"}, "too old"),
+        ({"rated": {}}, "speed is unknown"),
+        ({"rated": {"fp32_gflops": 1e5, "memory_gb_s": 1000}}, "lacks this type"),
+        ({"rated": {"fp64_gflops": 0, "memory_gb_s": 1000}}, "lacks this type"),
+        ({"memory": {}}, "memory is unknown"),
+        ({"memory": {"total": GIB, "free": 0}}, "full"),
+    ],
+)
+def test_devices_that_are_left_out(ask, keys, why):
+    report = ask(machine(gpu(**keys)))
+    assert (report["spec"], report["split"]) == ("cpu", [])
+    assert "device_seconds" not in report
+    assert why in report["left_out"][0]["why"]
+
+
+def test_a_broken_gpu_is_not_passed_over_in_silence(devpick):
+    source = devpick.machine(machine(gpu(state="broken", reason="the driver is too old")))
+    assert "too old" in devpick.run("dispatch", *GEMM, *source).stderr
+
+
+def test_load_slows_a_device_and_naming_admits_a_leased_one(ask):
+    snapshot = machine(gpu(0, utilization=50), gpu(1), gpu(2, leases=[{"pid": 1}]))
+    _, loaded, idle = ask(snapshot)["devices"]
+    assert loaded["compute_seconds"] == approx(2 * idle["compute_seconds"])
+    assert ask(snapshot, *GEMM, "--device", "cuda:2")["spec"] == "cuda:2"
+    assert ask(snapshot, env={"DEVPICK_DEVICE": "cuda:0"})["spec"] == "cuda:0"
+    assert ask(snapshot, env={"DEVPICK_DEVICE": "cpu"})["spec"] == "cpu"
+
+
+def test_a_split_ends_together_under_one_api(ask):
+    slow = gpu(1, rated={"fp64_gflops": 5000, "memory_gb_s": 500})
+    report = ask(machine(gpu(0), slow, gpu(2, api="vulkan")), *GEMM, "--resident")
+    assert specs(report["split"]) == ["cuda:0", "cuda:1"]
+    assert [part["share"] for part in report["split"]] == approx([0.8, 0.2], abs=0.002)
+    for part in report["split"]:
+        assert part["seconds"] == approx(report["split_seconds"], rel=0.005)
+
+
+def test_a_gpu_that_would_hold_up_the_split_gets_no_share(ask):
+    report = ask(machine(gpu(0), gpu(1, measured={"h2d_gb_s": 1}), gpu(2)))
+    assert specs(report["split"]) == ["cuda:0", "cuda:2"]
+
+
+@pytest.mark.parametrize(("features", "gflops"), [(["sse2"], 256), (["avx2"], 512), ([], 1024)])
+def test_an_unmeasured_cpu_is_guessed_and_says_so(ask, features, gflops):
+    snapshot = machine(cpu={}, cores=8, features=features)
+    (cpu,) = ask(snapshot, "raw", "1e9", "0", "--type", "f64")["devices"]
+    assert cpu["speeds_from"] == "guessed" and "guess" in cpu["assumed"][0]
+    assert cpu["seconds"] == approx(1 / gflops)
+
+
+def test_a_cpu_of_which_nothing_is_known(devpick):
+    source = devpick.machine(machine(gpu(), cpu={}))
+    assert "devpick measure" in devpick.error(1, "dispatch", *GEMM, *source)
+
+
+def test_this_cpu_is_measured_on_the_spot_and_software_drivers_are_no_gpus(real):
+    report = real.json("dispatch", *GEMM)
+    assert specs(report["devices"]) == ["cpu"]
+    assert not [entry for entry in report["left_out"] if entry["id"] == "cpu"]
+    assert "fp64_gflops" in real.json("list")["devices"][-1]["apis"][0]["measured"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["GEMM", "1000X200x30"],
+        ["gemm", "1000", "200", "30"],
+        ["gemm", "1000", "x", "200", "x", "30"],
+        [" gemm 1000 \u00d7 200\u00d730\r\n"],
+        ["gemm", "1e3*2E+2*30.0"],
+    ],
+)
+def test_sizes_as_people_type_them(ask, words):
+    assert ask(machine(gpu()), *words) == ask(machine(gpu()), "gemm", "1000x200x30")
+
+
+@pytest.mark.parametrize("sizes", ["1e12 8e9", "1E12x8GB", "1000000000000 8 gb", "1e12 8000000000"])
+def test_raw_sizes(ask, sizes):
+    operation = ask(machine(), "raw", sizes)["operation"]
+    assert (operation["flops"], operation["bytes"]) == (10**12, 8 * 10**9)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([], "name an operation"),
+        (["conv", "3x3"], "gemm, gemv or raw"),
+        (["gemm"], "needs sizes"),
+        *((["gemm", s], "MxNxK") for s in ("4x4", "4x4x4x4", "4x4x4x", "0x4x4", "1.5", "4k")),
+        *((["gemv", s], "MxN") for s in ("4,096", "4 096", "4x-4", "nan", "1e-3", "1.2345e1")),
+        (["gemm", "1e30"], "over the limit"),
+        (["gemm", "1" * 5000], "over the limit"),
+        (["raw", "1e12"], "FLOPs and bytes"),
+        (["raw", "1e12", "8"], "ambiguous"),
+        (["raw", "1e99", "8G"], "over the limit"),
+        (["gemm", "64", "--type", "f16"], "f32, f64"),
+        (["gemm", "64", "--resident", "--pinned"], "not both"),
+    ],
+)
+def test_malformed_operations(devpick, words, cause):
+    assert cause in devpick.error(2, "dispatch", *words)
+
+
+def test_the_text_names_the_winner_and_what_was_assumed(devpick):
+    source = devpick.machine(machine(gpu(0, measured={}), gpu(1, measured={})))
+    text = devpick.out("dispatch", *GEMM, *source)
+    for part in ("Run on      cuda:0", "PCIe 3.0 x16", "Break-even", "cuda:1 50%"):
+        assert part in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_the_example_machines(devpick):
+    for path in shared("machines").glob("*.json"):
+        assert devpick.json("dispatch", "gemm", "16", "--machine", path)["spec"] == "cpu"
+    path = shared("machines", "mixed-workstation.json")
+    assert devpick.json("dispatch", *GEMM, "--machine", path)["spec"] == "cuda:1"
