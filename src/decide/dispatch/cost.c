@@ -105,7 +105,8 @@ void dp_device_cost(const struct dp_rates *rates, const struct dp_work *work, de
     describe_chunk(work, &chunk, cost);
 }
 
-double dp_chunked_seconds(const struct dp_rates *rates, const struct dp_work *work, const struct dp_chunking *chunk)
+double dp_chunked_seconds(const struct dp_rates *rates, const struct dp_work *work,
+                          const struct dp_chunking *chunk)
 {
     devpick_cost cost;
     price(rates, work, chunk, &cost);

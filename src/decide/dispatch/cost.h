@@ -70,7 +70,8 @@ struct dp_chunking {
 };
 
 struct dp_chunking dp_cut(const struct dp_work *work, double budget);
-double dp_chunked_seconds(const struct dp_rates *rates, const struct dp_work *work, const struct dp_chunking *chunk);
+double dp_chunked_seconds(const struct dp_rates *rates, const struct dp_work *work,
+                          const struct dp_chunking *chunk);
 
 static inline double dp_device_seconds(const struct dp_rates *rates, const struct dp_work *work)
 {

@@ -113,8 +113,8 @@ static double pcie_gb_s(const json_t *pcie)
     if (generation < 1 || generation > 7 || width < 1 || width > 32)
         return 0;
     /* Generations 1 and 2 send 10 bits for 8, later ones about 130 for 128. */
-    double lane = generation < 3 ? 0.25 * (double)generation
-                                 : ldexp(128.0 / 130, (int)generation - 3);
+    double lane =
+        generation < 3 ? 0.25 * (double)generation : ldexp(128.0 / 130, (int)generation - 3);
     return lane * (double)width;
 }
 
