@@ -23,7 +23,9 @@ struct bench {
     dp_round *round;
     double (*grow)(double rate, int steps);
     double expected;
-    size_t slices; /* in each buffer */
+    size_t slices;        /* in each buffer */
+    size_t cached_slices; /* as many as stay in the last-level cache */
+    size_t slices_read;   /* one of those two */
     struct buffer *buffers;
 };
 
@@ -49,7 +51,7 @@ static bool read_round(void *context, size_t member)
 {
     const struct bench *bench = context;
     struct buffer *buffer = &bench->buffers[member];
-    size_t slice = buffer->next_slice++ % bench->slices;
+    size_t slice = buffer->next_slice++ % bench->slices_read;
     return bench->kernels->sum(buffer->bytes + slice * SLICE, SLICE) ==
            (slice + 1) * (SLICE / PAGE);
 }
@@ -103,20 +105,37 @@ static size_t slices_needed(const json_t *host, size_t threads)
     return (size_t)(each + SLICE - 1) / SLICE;
 }
 
+/* Half of the cache, so that nothing is evicted. 0 if it is unknown, or too small for a slice each.
+ */
+static size_t slices_in_cache(const json_t *host, size_t threads)
+{
+    int64_t each = dp_get_integer(host, "cpu.last_level_cache") / (int64_t)threads / SLICE;
+    return (size_t)(each + 1) / 2;
+}
+
+static devpick_status time_reads(struct bench *bench, struct dp_meter *meter, bool cached)
+{
+    bench->round = read_round;
+    bench->slices_read = cached ? bench->cached_slices : bench->slices;
+    return meter->time(meter, &(struct dp_workload){
+                                  .key = cached ? "cache_gb_s" : "memory_gb_s",
+                                  .amount = (double)(SLICE * bench->threads),
+                                  .seconds = cached ? 0.02 : 0.05,
+                                  .run = run,
+                                  .state = bench,
+                              });
+}
+
 static devpick_status time_memory(struct bench *bench, struct dp_meter *meter)
 {
     bench->buffers = aligned_alloc(_Alignof(struct buffer), bench->threads * sizeof(struct buffer));
     if (!bench->buffers)
         return dp_fail_memory();
-    bench->round = read_round;
-    struct dp_workload workload = {.key = "memory_gb_s",
-                                   .amount = (double)(SLICE * bench->threads),
-                                   .seconds = 0.05,
-                                   .run = run,
-                                   .state = bench};
     devpick_status status = dp_team_each(bench->team, fill_round, bench)
-                                ? meter->time(meter, &workload)
+                                ? time_reads(bench, meter, false)
                                 : dp_fail_memory();
+    if (status == DEVPICK_OK && bench->cached_slices)
+        status = time_reads(bench, meter, true);
     dp_team_each(bench->team, free_round, bench);
     free(bench->buffers);
     return status;
@@ -134,7 +153,8 @@ static devpick_status measure(const struct dp_target *target, struct dp_meter *m
         kernels++;
     struct bench bench = {.kernels = *kernels,
                           .threads = (size_t)threads,
-                          .slices = slices_needed(target->host, (size_t)threads)};
+                          .slices = slices_needed(target->host, (size_t)threads),
+                          .cached_slices = slices_in_cache(target->host, (size_t)threads)};
     devpick_status status = dp_team_start(&cpus, bench.threads, &bench.team);
     if (status != DEVPICK_OK)
         return status;
