@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-from statistics import median
 
 from common import BUILD, DEVPICK, Bench, Result, ms
 from selection import machine
@@ -16,7 +15,8 @@ OPERATIONS = ("gemm 64", "gemm 4096", "gemm 200000", "gemv 4096", "raw 1e12 1G")
 
 def calls(bench: Bench) -> Iterator[Result]:
     for count in (1, 2, 8):
-        snapshot = machine(count) | {"host": {"cpu": {"cores": 16}}}
+        snapshot = machine(count)
+        snapshot["host"] = {"cpu": {"cores": 16}}
         for n, device in enumerate(snapshot["devices"]):
             device |= {"utilization": count - n, "links": []}  # each beats the one before
         path = bench.folder / "machine.json"
@@ -36,7 +36,7 @@ def calls(bench: Bench) -> Iterator[Result]:
 
 
 def accuracy(bench: Bench, kind: str) -> Iterator[Result]:
-    """Each timing follows a measurement of its own, since a virtual machine's speed drifts."""
+    """Measuring and timing take turns, and each side's best round counts: neighbours only slow."""
     pairs = defaultdict(list)
     for _, dtype, side in product(range(ROUNDS), ("f32", "f64"), SIDES):
         bench.output(DEVPICK, "measure", "cpu")
@@ -45,7 +45,7 @@ def accuracy(bench: Bench, kind: str) -> Iterator[Result]:
         kernel, real = bench.output(str(BUILD / "bench/bench_blas"), kind, dtype, str(side)).split()
         pairs[dtype, side].append((ours, float(real)))
     for (dtype, side), times in pairs.items():
-        ours, peer = map(median, zip(*times))
+        ours, peer = map(min, zip(*times))
         yield Result(
             f"dispatch's CPU time, {kind} {side} {dtype}",
             f"{ms(ours)} ({ours / peer - 1:+.0%})",

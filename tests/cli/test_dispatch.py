@@ -44,9 +44,9 @@ def test_times_have_their_parts(ask):
     report = ask(machine(gpu()))
     cpu, card = report["devices"]
     assert report["spec"] == "cuda:0"
-    assert report["cpu_seconds"] == cpu["seconds"] == approx(GEMM_FLOPS / 800e9 + GEMM_BYTES / 1e11)
+    assert report["cpu_seconds"] == cpu["seconds"] == approx(GEMM_FLOPS / 800e9 + GEMM_BYTES / 80e9)
     assert card["compute_seconds"] == approx(GEMM_FLOPS / 16000e9)
-    assert card["memory_seconds"] == approx(GEMM_BYTES / 2000e9)
+    assert card["memory_seconds"] == approx(GEMM_BYTES / 1600e9)
     assert card["transfer_seconds"] == approx(GEMM_BYTES / 40e9 + 20e-6)
     assert card["launch_seconds"] == approx(10e-6)
     assert report["device_seconds"] == approx(card["seconds"])
@@ -178,7 +178,10 @@ def test_this_cpu_is_measured_on_the_spot_and_software_drivers_are_no_gpus(real)
     report = real.json("dispatch", *GEMM)
     assert specs(report["devices"]) == ["cpu"]
     assert not [entry for entry in report["left_out"] if entry["id"] == "cpu"]
-    assert "fp64_gflops" in real.json("list")["devices"][-1]["apis"][0]["measured"]
+    measured = real.json("list")["devices"][-1]["apis"][0]["measured"]
+    if not measured.get("disturbed"):
+        compute = GEMM_FLOPS / (0.8e9 * measured["fp64_gflops"])
+        assert report["cpu_seconds"] - report["devices"][0]["memory_seconds"] == approx(compute)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ static inline void price(const struct dp_rates *rates, const struct dp_work *wor
     devpick_place place = dp_place_for(rates, work);
     bool copies = rates->per_copied_byte[place] > 0;
     cost->compute_seconds = dp_compute_seconds(rates, work);
-    cost->memory_seconds = chunk->touched_bytes * rates->per_byte;
+    cost->memory_seconds = dp_memory_seconds(rates, work, chunk->touched_bytes);
     cost->transfer_bytes = copies ? chunk->copied_bytes : 0;
     /* Each chunk's copy in waits for the driver, and so does the copy out. */
     cost->transfer_seconds = cost->transfer_bytes * rates->per_copied_byte[place] +

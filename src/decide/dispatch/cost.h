@@ -5,9 +5,9 @@
 
 #include "decide/dispatch/work.h"
 
-/* The share of the multiply-add peak that a tuned GEMM keeps up: loads, stores and the edges of
- * tiles take the rest. Libraries reach 70% to 90%, on CPUs and GPUs alike. */
-#define DP_GEMM_EFFICIENCY 0.8
+/* Peaks come from loops that only multiply or only read. A tuned BLAS routine does both, and also
+ * stores, handles edges and joins its threads, so it keeps up about this share of either peak. */
+#define DP_BLAS_EFFICIENCY 0.8
 
 /* Times are in seconds. */
 struct dp_rates {
@@ -35,10 +35,20 @@ static inline double dp_smaller(double a, double b)
     return a < b ? a : b;
 }
 
+static inline double dp_slowdown(const struct dp_work *work)
+{
+    return work->kind == DEVPICK_RAW ? 1 : 1 / DP_BLAS_EFFICIENCY;
+}
+
 static inline double dp_compute_seconds(const struct dp_rates *rates, const struct dp_work *work)
 {
-    double flops = work->flops * (work->kind == DEVPICK_GEMM ? 1 / DP_GEMM_EFFICIENCY : 1);
-    return flops * rates->per_flop[work->type];
+    return work->flops * dp_slowdown(work) * rates->per_flop[work->type];
+}
+
+static inline double dp_memory_seconds(const struct dp_rates *rates, const struct dp_work *work,
+                                       double bytes)
+{
+    return bytes * dp_slowdown(work) * rates->per_byte;
 }
 
 /* Data that is larger than a device's memory cannot be resident in it. */
@@ -53,7 +63,7 @@ static inline double dp_unchunked_seconds(const struct dp_rates *rates, const st
 {
     devpick_place place = dp_place_for(rates, work);
     double latency = place == DEVPICK_RESIDENT ? 0 : 2 * rates->copy_latency;
-    return dp_larger(dp_compute_seconds(rates, work), work->bytes * rates->per_byte) +
+    return dp_larger(dp_compute_seconds(rates, work), dp_memory_seconds(rates, work, work->bytes)) +
            (work->bytes * rates->per_copied_byte[place] + latency) + rates->launch;
 }
 
@@ -85,7 +95,8 @@ static inline double dp_device_seconds(const struct dp_rates *rates, const struc
 static inline double dp_cpu_memory_seconds(const struct dp_rates *rates, const struct dp_work *work)
 {
     double cached = dp_smaller(work->bytes, rates->cache_bytes);
-    return cached * rates->per_cached_byte + (work->bytes - cached) * rates->per_byte;
+    return cached * dp_slowdown(work) * rates->per_cached_byte +
+           dp_memory_seconds(rates, work, work->bytes - cached);
 }
 
 /* A BLAS copies a GEMM's operands into blocks, and its multipliers wait meanwhile. */

@@ -69,8 +69,9 @@ static void rate_cache(const json_t *host, const struct dp_route *route, double 
 
 devpick_status dp_rate_cpu(const struct dp_snapshot *snapshot, struct dp_contender *contender)
 {
-    static const struct dp_route unlisted = {
-        .measured = {DP_UNKNOWN, DP_UNKNOWN, DP_UNKNOWN, DP_UNKNOWN}};
+    static const struct dp_route unlisted = {.measured = {.fp64_gflops = DP_UNKNOWN,
+                                                          .fp32_gflops = DP_UNKNOWN,
+                                                          .memory_gb_s = DP_UNKNOWN}};
     const struct devpick_device *cpu = snapshot->cpu;
     const struct dp_route *route = dp_device_route(cpu, DP_API_BIT(DP_API_CPU));
     route = route ? route : &unlisted;

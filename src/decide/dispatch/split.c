@@ -73,8 +73,8 @@ static double aim(struct line *line, const struct dp_rates *rates, const struct 
     double seconds = dp_device_seconds(rates, &part);
     line->fixed = dp_unchunked_seconds(rates, &nothing);
     /* Reading the common input takes no time of its own while computing takes longer. */
-    if (dp_compute_seconds(rates, &part) > part.bytes * rates->per_byte)
-        line->fixed -= nothing.bytes * rates->per_byte;
+    if (dp_compute_seconds(rates, &part) > dp_memory_seconds(rates, work, part.bytes))
+        line->fixed -= dp_memory_seconds(rates, work, nothing.bytes);
     line->speed = line->share / dp_larger(seconds - line->fixed, 1e-12);
     return seconds;
 }
