@@ -8,7 +8,6 @@ from itertools import product
 from common import BUILD, DEVPICK, Bench, Result, ms
 from selection import machine
 
-ROUNDS = 3
 SIDES = (512, 1024, 2048, 3000, 4096, 8192)
 OPERATIONS = ("gemm 64", "gemm 4096", "gemm 200000", "gemv 4096", "raw 1e12 1G")
 
@@ -23,7 +22,7 @@ def calls(bench: Bench) -> Iterator[Result]:
         path.write_text(json.dumps(snapshot))
         for operation in OPERATIONS:
             command = (str(BUILD / "bench/bench_dispatch"), str(path), operation)
-            runs = [map(float, bench.output(*command).split()) for _ in range(ROUNDS)]
+            runs = [map(float, bench.output(*command).split()) for _ in range(3)]
             verdict, cost, break_even, split = map(min, zip(*runs))
             yield Result(
                 f"dispatch {operation}, {count} GPUs, in C",
@@ -36,16 +35,17 @@ def calls(bench: Bench) -> Iterator[Result]:
 
 
 def accuracy(bench: Bench, kind: str) -> Iterator[Result]:
-    """Measuring and timing take turns, and each side's best round counts: neighbours only slow."""
+    """A virtual machine's speed drifts, so each timing follows a measurement of its own."""
+    rounds = 3 if kind == "gemm" else 5
     pairs = defaultdict(list)
-    for _, dtype, side in product(range(ROUNDS), ("f32", "f64"), SIDES):
+    for _, dtype, side in product(range(rounds), ("f32", "f64"), SIDES):
         bench.output(DEVPICK, "measure", "cpu")
         operation = (kind.removesuffix("-transposed"), str(side), "--type", dtype)
         ours = bench.json(DEVPICK, "dispatch", *operation, "--json")["cpu_seconds"]
         kernel, real = bench.output(str(BUILD / "bench/bench_blas"), kind, dtype, str(side)).split()
         pairs[dtype, side].append((ours, float(real)))
     for (dtype, side), times in pairs.items():
-        ours, peer = map(min, zip(*times))
+        ours, peer = sorted(times, key=lambda pair: pair[0] / pair[1])[rounds // 2]
         yield Result(
             f"dispatch's CPU time, {kind} {side} {dtype}",
             f"{ms(ours)} ({ours / peer - 1:+.0%})",

@@ -81,8 +81,7 @@ static void add_winner(struct table *table, const devpick_value *report)
     else if (strcmp(winner, device) == 0)
         table_cell(table, GREEN, "%s, %s times as fast as the CPU", winner, rate_words(ratio).text);
     else
-        table_cell(table, GREEN, "%s: %s, where %s takes %s", winner,
-                   time_words(report, "cpu_seconds").text, device,
+        table_cell(table, GREEN, "%s, since the fastest GPU, %s, takes %s", winner, device,
                    time_words(report, "device_seconds").text);
 }
 

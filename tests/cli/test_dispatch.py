@@ -75,7 +75,8 @@ def test_data_too_large_to_be_resident_is_copied(ask):
 def test_the_cache_serves_what_fits_in_it(ask):
     snapshot = machine(cpu=CPU | {"cache_gb_s": 400}, last_level_cache=32 * MIB)
     assert ask(snapshot, "raw", "0", "16M")["cpu_seconds"] == approx(16 * MIB / 400e9)
-    both = 32 * MIB / 400e9 + 96 * MIB / 100e9
+    cached = 0.85 * 32 * MIB
+    both = cached / 400e9 + (128 * MIB - cached) / 100e9
     assert ask(snapshot, "raw", "0", "128M")["cpu_seconds"] == approx(both)
 
 
@@ -167,6 +168,12 @@ def test_an_unmeasured_cpu_is_guessed_and_says_so(ask, features, gflops):
     (cpu,) = ask(snapshot, "raw", "1e9", "0", "--type", "f64")["devices"]
     assert cpu["speeds_from"] == "guessed" and "guess" in cpu["assumed"][0]
     assert cpu["seconds"] == approx(1 / gflops)
+
+
+def test_a_disturbed_measurement_does_not_make_the_cpu_look_slow(ask):
+    snapshot = machine(cpu={"fp64_gflops": 1, "memory_gb_s": 1, "disturbed": True}, cores=8)
+    (cpu,) = ask(snapshot, "raw", "1e9", "0", "--type", "f64")["devices"]
+    assert cpu["seconds"] == approx(1 / 1024) and "disturbed" in cpu["assumed"][0]
 
 
 def test_a_cpu_of_which_nothing_is_known(devpick):

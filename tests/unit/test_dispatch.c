@@ -2,28 +2,23 @@
 #include "api/handles.h"
 #include "decide/budget.h"
 #include "decide/dispatch/work.h"
+#include "unit.h"
 
 #include <math.h>
 #include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
-
-#include <cmocka.h>
 
 enum { MACHINES = 150, OPERATIONS = 60, MOST_GPUS = 6, THREADS = 4 };
 
-static unsigned short seed[3];
-
 static unsigned below(unsigned count)
 {
-    return (unsigned)(erand48(seed) * count);
+    return (unsigned)random_below(count);
 }
 
 /* Every order of magnitude is as likely. */
 static double between(double low, double high)
 {
-    return round(low * pow(high / low, erand48(seed)));
+    return round(low * pow(high / low, below(1 << 30) / 0x1p30));
 }
 
 static json_t *random_gpu(unsigned index)
@@ -76,7 +71,6 @@ typedef void property(const devpick_dispatcher *dispatcher, const devpick_operat
 
 static void for_all(property *check)
 {
-    seed[0] = seed[1] = seed[2] = 7;
     for (int machine = 0; machine < MACHINES; machine++) {
         devpick_snapshot snapshot = {0};
         devpick_dispatcher *dispatcher = random_machine(&snapshot);

@@ -6,6 +6,9 @@
 
 static const double LEAST_FIGURE = 1e-6; /* anything less says "cannot", not "slowly" */
 static const double LEAST_IDLE = 0.01;
+/* Addresses that share a set evict each other, and other data needs room, before a cache is full.
+ */
+static const double USABLE_CACHE = 0.85;
 static const double ASSUMED_LAUNCH_US = 10;
 static const double PCIE_PAYLOAD_SHARE = 0.75; /* packet headers and flow control take the rest */
 static const double STAGING_GB_S = 20;         /* one core, copying into the driver's buffer */
@@ -60,7 +63,8 @@ static void rate_cache(const json_t *host, const struct dp_route *route, double 
 {
     struct dp_rates *rates = &contender->rates;
     double measured = route->disturbed ? 0 : dp_get_real(route->json, "measured.cache_gb_s");
-    rates->cache_bytes = fmax((double)dp_get_integer(host, "cpu.last_level_cache"), 0);
+    rates->cache_bytes =
+        USABLE_CACHE * fmax((double)dp_get_integer(host, "cpu.last_level_cache"), 0);
     contender->cache_assumed = rates->cache_bytes > 0 && measured < LEAST_FIGURE;
     /* A core takes up to 32 bytes a cycle from a shared cache. */
     double cached = seconds_each(contender->cache_assumed ? cores * 3 * 32 : measured);
@@ -80,6 +84,7 @@ devpick_status dp_rate_cpu(const struct dp_snapshot *snapshot, struct dp_contend
     double cores = fmax((double)(threads > 0 ? threads : dp_get_integer(host, "cpu.logical")), 0);
     struct dp_speeds guess = guess_cpu(host, cores);
     *contender = (struct dp_contender){.device = cpu, .spec = "cpu", .api = DP_API_CPU, .idle = 1};
+    contender->disturbed = route->disturbed;
     const char **from = contender->speeds_from;
     const char *memory_from = NULL;
 #define SPEED(member, label)                                                                       \

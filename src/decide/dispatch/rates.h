@@ -15,7 +15,8 @@ struct dp_contender {
     const char *link_from[DP_PLACES];
     bool launch_assumed;
     bool cache_assumed;
-    double idle; /* the share of its time that others leave */
+    bool disturbed; /* while it was measured */
+    double idle;    /* the share of its time that others leave */
 };
 
 /* Fails if the CPU has neither figures nor a count of cores. */

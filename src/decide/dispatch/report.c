@@ -54,9 +54,11 @@ static void put_assumptions(json_t *list, const struct dp_contender *contender,
     const struct dp_rates *rates = &contender->rates;
     if (strcmp(contender->speeds_from[work->type], "guessed") == 0)
         dp_append_format(list,
-                         "%ld GFLOPS and %ld GB/s, a generous guess from its cores and features: "
-                         "run 'devpick measure' while that machine is idle",
-                         gigas(rates->per_flop[work->type]), gigas(rates->per_byte));
+                         "%ld GFLOPS and %ld GB/s, a generous guess from its cores and features, "
+                         "as %s: run 'devpick measure' while the machine is idle",
+                         gigas(rates->per_flop[work->type]), gigas(rates->per_byte),
+                         contender->disturbed ? "other work disturbed its measurement"
+                                              : "it is not measured");
     else if (contender->cache_assumed)
         dp_append_format(list, "%ld GB/s from its cache", gigas(rates->per_cached_byte));
     if (contender->device->kind == DP_CPU)
