@@ -2,7 +2,7 @@
  * dispatch SNAPSHOT OPERATION. */
 #include "timing.h"
 
-#include <devpick_dispatch.h>
+#include <devpick.h>
 #include <stdio.h>
 
 enum call { VERDICT, COST, BREAK_EVEN, SPLIT, CALLS };

@@ -1,6 +1,7 @@
 #include "verb.h"
 
-extern const struct verb verb_overview, verb_list, verb_select, verb_run, verb_measure, verb_doctor;
+extern const struct verb verb_overview, verb_list, verb_select, verb_run, verb_measure,
+    verb_dispatch, verb_doctor;
 
-const struct verb *const verbs[] = {&verb_overview, &verb_list,   &verb_select, &verb_run,
-                                    &verb_measure,  &verb_doctor, NULL};
+const struct verb *const verbs[] = {&verb_overview, &verb_list,     &verb_select, &verb_run,
+                                    &verb_measure,  &verb_dispatch, &verb_doctor, NULL};

@@ -1,5 +1,4 @@
 #include "common.h"
-#include "devpick_dispatch.h"
 #include "table.h"
 
 #include <string.h>

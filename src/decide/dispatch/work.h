@@ -2,7 +2,7 @@
 #ifndef DP_DECIDE_DISPATCH_WORK_H
 #define DP_DECIDE_DISPATCH_WORK_H
 
-#include "devpick_dispatch.h"
+#include "devpick.h"
 
 enum { DP_TYPES = DEVPICK_F64 + 1, DP_PLACES = DEVPICK_RESIDENT + 1 };
 
