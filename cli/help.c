@@ -29,10 +29,10 @@ void print_help(const struct verb *verb)
     printf("usage: devpick %s [OPTIONS]%s%s\n\n", is_top ? "[VERB]" : verb->name,
            verb->operands ? " " : "", verb->operands ? verb->operands : "");
     print_wrapped(stdout, 0, verb->summary);
-    if (is_top) {
+    if (is_top || verb->subverbs) {
         puts("\nVerbs (each takes --help):");
-        for (const struct verb *const *other = verbs + 1; *other; other++)
-            print_entry((*other)->name, (*other)->summary);
+        for (const struct verb *const *other = is_top ? verbs + 1 : verb->subverbs; *other; other++)
+            print_entry(verb_word(*other), (*other)->summary);
     }
     puts("\nOptions:");
     for (const struct flag *const *list = verb->flags; *list; list++)

@@ -5,31 +5,69 @@
 #include <string.h>
 #include <strings.h>
 
-static const struct verb *find_verb(const char *name)
+const char *verb_word(const struct verb *verb)
 {
-    for (const struct verb *const *verb = verbs + 1; *verb; verb++)
-        if (strcasecmp((*verb)->name, name) == 0)
+    const char *space = strrchr(verb->name, ' ');
+    return space ? space + 1 : verb->name;
+}
+
+static const struct verb *find_verb(const struct verb *parent, const char *word)
+{
+    bool is_top = parent == verbs[0];
+    for (const struct verb *const *verb = is_top ? verbs + 1 : parent->subverbs; *verb; verb++)
+        if (strcasecmp(verb_word(*verb), word) == 0)
             return *verb;
-    complain("unknown verb '%s': see 'devpick --help'", name);
+    complain("unknown verb '%s': see 'devpick %s%s--help'", word, parent->name, is_top ? "" : " ");
     return NULL;
+}
+
+static bool needs_value(const struct verb *verb, const char *option)
+{
+    for (const struct flag *const *list = verb->flags; *list; list++)
+        for (const struct flag *flag = *list; flag->name; flag++)
+            if (strcmp(flag->name, option + strspn(option, "-")) == 0)
+                return flag->value;
+    return false;
+}
+
+/* Moves the sub-verb to argv[1], ahead of any of its verb's options. False if there is none. */
+static bool bring_subverb_forward(const struct verb *verb, int argc, char **argv)
+{
+    int at = 1;
+    while (at < argc && argv[at][0] == '-')
+        at += 1 + needs_value(verb, argv[at]);
+    if (at >= argc)
+        return false;
+    char *word = argv[at];
+    memmove(argv + 2, argv + 1, (size_t)(at - 1) * sizeof *argv);
+    argv[1] = word;
+    return true;
+}
+
+static int help(int argc, char **argv)
+{
+    const struct verb *verb = argc > 1 ? find_verb(verbs[0], argv[1]) : verbs[0];
+    if (verb && verb->subverbs && argc > 2)
+        verb = find_verb(verb, argv[2]);
+    if (verb)
+        print_help(verb);
+    return verb ? 0 : EXIT_USAGE;
 }
 
 static int run(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[1], "help") == 0) {
-        const struct verb *verb = argc > 2 ? find_verb(argv[2]) : verbs[0];
-        if (verb)
-            print_help(verb);
-        return verb ? 0 : EXIT_USAGE;
-    }
+    if (argc > 1 && strcmp(argv[1], "help") == 0)
+        return help(argc - 1, argv + 1);
     int named = argc > 1 && argv[1][0] != '-';
-    const struct verb *verb = named ? find_verb(argv[1]) : verbs[0];
+    const struct verb *verb = named ? find_verb(verbs[0], argv[1]) : verbs[0];
+    if (verb && verb->subverbs && bring_subverb_forward(verb, argc - 1, argv + 1))
+        verb = find_verb(verb, argv[++named]);
     struct arguments arguments;
     if (!verb)
         return EXIT_USAGE;
     if (!parse_arguments(verb, argc - named, argv + named, &arguments))
         return verb->usage_status ? verb->usage_status : EXIT_USAGE;
-    if (!given(&arguments, "help"))
+    if (verb->run && !given(&arguments, "help"))
         return verb->run(&arguments);
     print_help(verb);
     return 0;

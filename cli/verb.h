@@ -19,7 +19,7 @@ struct flag {
 struct arguments;
 
 struct verb {
-    const char *name;
+    const char *name;     /* a sub-verb's includes its verb's: "catalog add" */
     const char *operands; /* for help */
     const char *summary;
     size_t most_operands;
@@ -27,6 +27,7 @@ struct verb {
     int usage_status;                /* to exit with after a malformed argument; 0 is EXIT_USAGE */
     const struct flag *const *flags; /* lists of them; NULL ends it */
     int (*run)(const struct arguments *arguments);
+    const struct verb *const *subverbs; /* instead of `run`; NULL ends it */
 };
 
 struct arguments {
@@ -40,6 +41,9 @@ struct arguments {
 
 /* The first is what runs when no verb is named. NULL ends the list. */
 extern const struct verb *const verbs[];
+
+/* The word that a user types for it: "add" for "catalog add". */
+const char *verb_word(const struct verb *verb);
 
 /* Prints the cause and returns false if they are malformed. argv[0] is not looked at. */
 bool parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *arguments);

@@ -1,13 +1,10 @@
 #include "common.h"
 #include "table.h"
+#include "verbs/catalog.h"
 
 #include <string.h>
 
-static const struct figure {
-    const char *key;
-    const char *label;
-    const char *unit;
-} figures[] = {
+const struct figure figures[] = {
     {"fp64_gflops", "FP64", "GFLOPS"},
     {"fp32_gflops", "FP32", "GFLOPS"},
     {"matrix_gflops", "matrix", "GFLOPS"},
@@ -19,6 +16,7 @@ static const struct figure {
     {"h2d_pageable_gb_s", "  to device, pageable", "GB/s"},
     {"d2h_pageable_gb_s", "  to host, pageable", "GB/s"},
     {"launch_us", "launch", "us"},
+    {0},
 };
 
 static void add_row(struct table *table, const char *label, double value, const char *unit,
@@ -32,18 +30,23 @@ static void add_row(struct table *table, const char *label, double value, const 
                cause ? cause : "");
 }
 
-static void add_figure(struct table *table, const struct figure *figure, const devpick_value *entry)
+static void add_figure(struct table *table, const struct figure *figure, const devpick_value *entry,
+                       const devpick_value *others)
 {
     const devpick_value *measured = devpick_value_get(entry, "measured");
     const devpick_value *verdict =
         devpick_value_get(devpick_value_get(entry, "assessment"), figure->key);
     double value = devpick_value_number(measured, figure->key, -1);
-    char remark[128] = "";
+    char remark[192] = "";
     if (verdict)
         APPEND(remark, "%.0f%% of the rated %s", 100 * devpick_value_number(verdict, "share", 0),
                rate_words(devpick_value_number(verdict, "rated", -1)).text);
     else if (strcmp(figure->key, "matrix_gflops") == 0)
         APPEND(remark, "%s", devpick_value_text(measured, "matrix_instructions", ""));
+    if (others)
+        APPEND(remark, "%s%.0f%% of the catalog's %s", *remark ? "; " : "",
+               100 * devpick_value_number(others, "share", 0),
+               rate_words(devpick_value_number(others, "median", -1)).text);
     if (value >= 0)
         add_row(table, figure->label, value, figure->unit, remark, verdict);
 }
@@ -71,7 +74,21 @@ static void print_remark(enum colour colour, const char *text)
     fputs(paint(stdout, PLAIN), stdout);
 }
 
-static void print_entry(const devpick_value *entry)
+/* NULL if there is nothing to compare with; the figures are worth showing all the same. */
+static const devpick_value *compare(devpick_catalog *catalog, const devpick_snapshot *snapshot,
+                                    const devpick_value *entry)
+{
+    const devpick_value *comparison = NULL;
+    const devpick_device *device;
+    for (size_t i = 0; catalog && (device = devpick_snapshot_device(snapshot, i)); i++)
+        if (strcmp(devpick_device_id(device), devpick_value_text(entry, "id", "")) == 0)
+            report_catalog_call(catalog, devpick_catalog_compare(
+                                             catalog, device,
+                                             devpick_value_text(entry, "spec", NULL), &comparison));
+    return comparison;
+}
+
+static void print_entry(const devpick_value *entry, const devpick_value *comparison)
 {
     const devpick_value *measured = devpick_value_get(entry, "measured");
     char title[512] = "";
@@ -88,11 +105,14 @@ static void print_entry(const devpick_value *entry)
 
     static const struct column columns[] = {{"", LEFT}, {"", RIGHT}, {"", LEFT}, {"", WRAP}};
     struct table table = {.columns = columns, .column_count = COUNT(columns)};
-    for (size_t i = 0; i < COUNT(figures); i++)
-        add_figure(&table, &figures[i], entry);
+    for (const struct figure *figure = figures; figure->key; figure++)
+        add_figure(&table, figure, entry, devpick_value_get(comparison, figure->key));
     if (devpick_value_get(entry, "assessment.sustained"))
         add_endurance(&table, devpick_value_get(entry, "assessment.sustained"));
     table_print(&table, stdout);
+    for (const struct figure *figure = figures; figure->key; figure++)
+        print_remark(YELLOW, devpick_value_text(devpick_value_get(comparison, figure->key),
+                                                "message", NULL));
     print_remark(YELLOW, devpick_value_text(measured, "note", NULL));
     if (devpick_value_flag(measured, "disturbed"))
         print_remark(YELLOW, "disturbed: something else was using it, so these figures replace no "
@@ -100,7 +120,7 @@ static void print_entry(const devpick_value *entry)
 }
 
 static int measure(const struct arguments *arguments, devpick_snapshot *snapshot,
-                   devpick_measure_options *options)
+                   devpick_catalog *catalog, devpick_measure_options *options)
 {
     devpick_status status = measure_with_progress(snapshot, options);
     int exit_status = status == DEVPICK_OK ? 0 : fail(status);
@@ -116,7 +136,7 @@ static int measure(const struct arguments *arguments, devpick_snapshot *snapshot
             continue;
         if (!given(arguments, "json")) {
             fputs(measured ? "\n" : "", stdout);
-            print_entry(entry);
+            print_entry(entry, compare(catalog, snapshot, entry));
         }
         measured++;
     }
@@ -131,10 +151,18 @@ static int run(const struct arguments *arguments)
     if (!given_time(arguments, "duration", &options.duration_seconds) ||
         !given_count(arguments, "count", &options.count))
         return EXIT_USAGE;
+    /* Only a catalog that was named has to open. */
+    devpick_catalog *catalog = NULL;
+    if (given(arguments, "catalog") && open_catalog(arguments, &catalog) != 0)
+        return EXIT_USAGE;
+    if (!catalog)
+        devpick_catalog_open(NULL, &catalog);
     devpick_snapshot *snapshot;
     int status = take_snapshot(arguments, true, &snapshot);
     if (status == 0)
-        status = measure(arguments, snapshot, &options);
+        status =
+            measure(arguments, snapshot, options.duration_seconds > 0 ? NULL : catalog, &options);
+    devpick_catalog_close(catalog);
     devpick_snapshot_free(snapshot);
     return status;
 }
@@ -152,6 +180,6 @@ const struct verb verb_measure = {
     .operands = "[SPEC]",
     .summary = "Measure the device that SPEC names, or every idle device, and store the figures.",
     .most_operands = 1,
-    .flags = (const struct flag *const[]){flags, json_flags, source_flags, NULL},
+    .flags = (const struct flag *const[]){flags, catalog_flags, json_flags, source_flags, NULL},
     .run = run,
 };

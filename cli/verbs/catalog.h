@@ -1,0 +1,25 @@
+/* What the verbs that read the catalog share. */
+#ifndef CLI_VERBS_CATALOG_H
+#define CLI_VERBS_CATALOG_H
+
+#include "devpick_catalog.h"
+#include "verb.h"
+
+extern const struct flag catalog_flags[];
+
+/* Returns an exit status, and has printed the cause unless that is 0. */
+int open_catalog(const struct arguments *arguments, devpick_catalog **catalog);
+/* Prints what the last call passed over, and then its failure. Returns an exit status. */
+int report_catalog_call(const devpick_catalog *catalog, devpick_status status);
+
+/* In the order in which they are shown; a NULL key ends them. */
+extern const struct figure {
+    const char *key;
+    const char *label;
+    const char *unit;
+} figures[];
+
+void print_records(const devpick_value *records);
+void print_record_details(const devpick_value *records);
+
+#endif

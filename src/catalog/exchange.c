@@ -1,0 +1,174 @@
+#include "catalog/exchange.h"
+
+#include "base/clock.h"
+#include "catalog/git.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define NEXT_COMMIT "refs/devpick/next"
+enum { MAX_ATTEMPTS = 200, MAX_ATTEMPTS_IN_VAIN = 3 };
+
+/* Gets a sound entry of the remote's. */
+typedef devpick_status receiver(void *context, const char *name, const struct dp_text *text);
+
+/* Makes the request for `git cat-file` from lines of "MODE TYPE ID SIZE\tNAME". */
+static devpick_status request_entries(devpick_catalog *catalog, struct dp_git *git,
+                                      struct dp_text *request)
+{
+    devpick_status status = dp_git_run(git, "", "ls-tree", "--long", "--full-tree", git->tip,
+                                       DP_ENTRY_FOLDER "/", NULL);
+    char *lines = status == DEVPICK_OK ? git->output.data : NULL;
+    for (char *line; (line = dp_split(&lines, '\n'));) {
+        char *facts = dp_split(&line, '\t');
+        const char *mode = dp_split(&facts, ' ');
+        dp_split(&facts, ' ');
+        const char *id = dp_split(&facts, ' ');
+        if (!line || !facts || !dp_is_entry_name(line))
+            continue;
+        if (dp_after(mode, "100") && strtoll(facts, NULL, 10) <= DP_ENTRY_MAX_BYTES)
+            dp_text_add(request, "%s %s\n", id, line);
+        else
+            dp_append_format(catalog->problems, "the remote's %s is not a file of up to %s", line,
+                             dp_size(DP_ENTRY_MAX_BYTES).text);
+    }
+    return dp_settle(status);
+}
+
+/* Each reply is "SIZE PATH\n", the file, and a line feed. */
+static devpick_status read_remote(devpick_catalog *catalog, struct dp_git *git, receiver *receive,
+                                  void *context)
+{
+    struct dp_text request = {0};
+    struct dp_text text = {0};
+    devpick_status status = *git->tip ? request_entries(catalog, git, &request) : DEVPICK_OK;
+    if (status != DEVPICK_OK || !request.data) {
+        free(request.data);
+        return status;
+    }
+    status = dp_git_run(git, request.data, "cat-file", "--batch=%(objectsize) %(rest)", NULL);
+    char *cursor = git->output.data;
+    while (status == DEVPICK_OK && cursor < git->output.data + git->output.length) {
+        const char *header = dp_split(&cursor, '\n');
+        int64_t size;
+        if (!cursor || !dp_scan_integer(&header, 10, &size) || *header != ' ' ||
+            size >= git->output.data + git->output.length - cursor) {
+            status = dp_fail(DEVPICK_ERROR_FAILED, "git cat-file gave a broken reply");
+            break;
+        }
+        text.length = 0;
+        dp_text_add_bytes(&text, cursor, (size_t)size);
+        cursor += size + 1;
+        json_t *head = NULL;
+        if ((status = dp_settle(status)) == DEVPICK_OK)
+            status = dp_entry_decode(dp_path("the remote's%s", header).text, &text, &head);
+        if (status == DEVPICK_OK)
+            status = receive(context, strrchr(header, '/') + 1, &text);
+        status = dp_catalog_pass_over(catalog, status);
+        json_decref(head);
+    }
+    free(text.data);
+    free(request.data);
+    return status;
+}
+
+static devpick_status keep(void *catalog, const char *name, const struct dp_text *text)
+{
+    json_t *whole;
+    devpick_status status =
+        dp_json_parse(dp_path("the remote's " DP_ENTRY_FOLDER "/%s", name).text, text, &whole);
+    json_decref(whole);
+    return status == DEVPICK_OK ? dp_catalog_store(catalog, name, text->data, false) : status;
+}
+
+devpick_status dp_catalog_pull(devpick_catalog *catalog, const char *remote)
+{
+    struct dp_git git;
+    devpick_status status = dp_git_clone(&git, remote, catalog->branch);
+    if (status == DEVPICK_OK && *catalog->branch && !git.branch_exists)
+        status = dp_fail(DEVPICK_ERROR_FAILED, "the remote has no branch '%s'", catalog->branch);
+    if (status == DEVPICK_OK)
+        status = read_remote(catalog, &git, keep, catalog);
+    dp_git_close(&git);
+    return status;
+}
+
+static devpick_status note_name(void *names, const char *name, const struct dp_text *text)
+{
+    (void)text;
+    dp_put_flag(names, name, true);
+    return DEVPICK_OK;
+}
+
+/* Commits what the remote lacks, or holds damaged. The commit names no person, host or time zone.
+ */
+static devpick_status commit(devpick_catalog *catalog, const struct dp_shelf *shelf,
+                             struct dp_git *git)
+{
+    static const char message[] = "Add device records\n";
+    json_t *present = json_object();
+    devpick_status status = read_remote(catalog, git, note_name, present);
+    struct dp_text script = {0};
+    dp_text_add(&script,
+                "reset " NEXT_COMMIT "\ncommit " NEXT_COMMIT "\n"
+                "committer devpick <devpick@devpick.invalid> %lld +0000\ndata %zu\n%s",
+                (long long)time(NULL), strlen(message), message);
+    if (*git->tip)
+        dp_text_add(&script, "from %s\n", git->tip);
+    catalog->added = 0;
+    for (const struct dp_stored *entry = shelf->entries; entry < shelf->entries + shelf->count;
+         entry++)
+        if (!json_object_get(present, entry->name)) {
+            dp_text_add(&script, "M 100644 inline " DP_ENTRY_FOLDER "/%s\ndata %zu\n%s",
+                        entry->name, entry->text.length, entry->text.data);
+            catalog->added++;
+        }
+    catalog->unchanged = (int64_t)shelf->count - catalog->added;
+    if ((status = dp_settle(status)) == DEVPICK_OK && catalog->added)
+        status = dp_git_run(git, script.data, "fast-import", "--quiet", "--force", NULL);
+    free(script.data);
+    json_decref(present);
+    return status;
+}
+
+/* Never forces: whoever loses a race builds on the winner's commit, and tries again. */
+static devpick_status push_until_taken(devpick_catalog *catalog, const struct dp_shelf *shelf,
+                                       struct dp_git *git)
+{
+    size_t own_problems = json_array_size(catalog->problems);
+    for (int attempt = 1, in_vain = 0;; attempt++) {
+        devpick_status status = commit(catalog, shelf, git);
+        if (status != DEVPICK_OK || !catalog->added)
+            return status;
+        status = dp_git_run(git, "", "push", "--porcelain", "--", git->remote,
+                            dp_path(NEXT_COMMIT ":%s", git->branch).text, NULL);
+        bool refused = strstr(dp_text_get(&git->output), "\n!\t");
+        if (status == DEVPICK_OK || !refused || attempt == MAX_ATTEMPTS ||
+            in_vain == MAX_ATTEMPTS_IN_VAIN)
+            return status;
+        struct dp_path last_tip = dp_path("%s", git->tip);
+        /* The clock's microseconds keep those who lost together from returning together. */
+        dp_sleep(fmod(dp_now() * 1e3, 1) * 0.02 * fmin(attempt, 25));
+        if ((status = dp_git_fetch(git)) != DEVPICK_OK)
+            return status;
+        in_vain = strcmp(last_tip.text, git->tip) == 0 ? in_vain + 1 : 0;
+        while (json_array_size(catalog->problems) > own_problems)
+            json_array_remove(catalog->problems, json_array_size(catalog->problems) - 1);
+    }
+}
+
+devpick_status dp_catalog_push(devpick_catalog *catalog, const char *remote)
+{
+    struct dp_git git;
+    struct dp_shelf shelf = {0};
+    devpick_status status = dp_git_clone(&git, remote, catalog->branch);
+    if (status == DEVPICK_OK)
+        status = dp_shelf_load(catalog, "", true, &shelf);
+    if (status == DEVPICK_OK)
+        status = push_until_taken(catalog, &shelf, &git);
+    dp_shelf_free(&shelf);
+    dp_git_close(&git);
+    return status;
+}

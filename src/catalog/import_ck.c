@@ -1,0 +1,113 @@
+/* Collective Knowledge keeps each device in platform.gpgpu/NAME/.cm/meta.json, as strings. */
+#include "catalog/import.h"
+
+#define META ".cm/meta.json"
+#define PROPERTY "route.properties."
+#define TEXT(key, path)                                                                            \
+    {                                                                                              \
+        key, path, DP_SOURCE_TEXT, NULL, 0                                                         \
+    }
+#define NUMBER(key, path)                                                                          \
+    {                                                                                              \
+        key, path, DP_SOURCE_NUMBER, NULL, 0                                                       \
+    }
+#define ITEM(key, path)                                                                            \
+    {                                                                                              \
+        key, path, DP_SOURCE_LIST_ITEM, NULL, 0                                                    \
+    }
+
+static const struct dp_source_key keys[] = {
+    TEXT("name", "name"),
+    TEXT("vendor", "vendor"),
+    TEXT("type", "route.api"),
+
+    TEXT("software (driver) version", "route.driver"),
+    TEXT("hardware (device) version", PROPERTY "version"),
+    TEXT("opencl c version", PROPERTY "opencl_c_version"),
+    NUMBER("parallel compute units", "compute_units"),
+    NUMBER("address bits", PROPERTY "address_bits"),
+    NUMBER("work-item dimensions", PROPERTY "max_work_item_dimensions"),
+    ITEM("- max work-item size #0", PROPERTY "max_work_item_sizes"),
+    ITEM("- max work-item size #1", PROPERTY "max_work_item_sizes"),
+    ITEM("- max work-item size #2", PROPERTY "max_work_item_sizes"),
+    {"unified memory", PROPERTY "host_unified_memory", DP_SOURCE_YES_OR_NO, NULL, 0},
+
+    TEXT("cuda driver version", "route.cuda_version"),
+    TEXT("cuda runtime version", PROPERTY "cuda_runtime_version"),
+    {"gpu compute capability", "route.capability", DP_SOURCE_VERSION, NULL, 0},
+    {"max clock rate", PROPERTY "clock_rate_khz", DP_SOURCE_NUMBER, "MHz", 1000},
+    NUMBER("global memory", "memory.total"),
+    NUMBER("max dimension size of a grid size x", PROPERTY "max_grid_dim_x"),
+    NUMBER("max dimension size of a grid size y", PROPERTY "max_grid_dim_y"),
+    NUMBER("max dimension size of a grid size z", PROPERTY "max_grid_dim_z"),
+    NUMBER("max dimension size of a thread block x", PROPERTY "max_block_dim_x"),
+    NUMBER("max dimension size of a thread block y", PROPERTY "max_block_dim_y"),
+    NUMBER("max dimension size of a thread block z", PROPERTY "max_block_dim_z"),
+    NUMBER("maximum number of threads per block", PROPERTY "max_threads_per_block"),
+    NUMBER("maximum number of threads per multiprocessor",
+           PROPERTY "max_threads_per_multiprocessor"),
+    NUMBER("total amount of shared memory per block", PROPERTY "max_shared_memory_per_block"),
+    NUMBER("total number of registers available per block", PROPERTY "max_registers_per_block"),
+    NUMBER("warp size", PROPERTY "warp_size"),
+};
+
+static devpick_status translate(const json_t *meta, json_t *device)
+{
+    devpick_status status = DEVPICK_OK;
+    for (const struct dp_source_key *key = keys;
+         status == DEVPICK_OK && key < keys + DP_COUNT(keys); key++) {
+        const json_t *value = dp_get(dp_get(meta, "features"), key->key);
+        value = value ? value : dp_get(dp_get(meta, "features_misc"), key->key);
+        if (json_is_integer(value))
+            status = dp_import_value(key, dp_path("%lld", json_integer_value(value)).text, device);
+        else if (json_string_length(value))
+            status = dp_import_value(key, json_string_value(value), device);
+        else if (value && !json_is_string(value))
+            status = dp_fail(DEVPICK_ERROR_FILE, "%s must be a string", key->key);
+    }
+    if (status == DEVPICK_OK && !(dp_get(device, "name") && dp_get(device, "route.api")))
+        return dp_fail(DEVPICK_ERROR_FILE, "it lacks Collective Knowledge's features.name or "
+                                           "features.type; a snapshot is added, not imported");
+    /* The CUDA version is all that these tell of the driver. */
+    if (dp_get(device, "route.cuda_version") && !dp_get(device, "route.driver"))
+        dp_put_format(dp_get(device, "route"), "driver", "CUDA %s",
+                      dp_get_text(device, "route.cuda_version"));
+    return status;
+}
+
+static devpick_status import_file(devpick_catalog *catalog, const char *path)
+{
+    json_t *meta;
+    devpick_status status = dp_json_load(path, &meta);
+    if (status != DEVPICK_OK)
+        return status;
+    json_t *device = json_object();
+    if ((status = translate(meta, device)) == DEVPICK_OK)
+        status = dp_import_device(catalog, device, "ck");
+    if (status == DEVPICK_ERROR_FILE)
+        dp_error_set("%s: %s", path, dp_error_message());
+    json_decref(device);
+    json_decref(meta);
+    return status;
+}
+
+devpick_status dp_import_ck(devpick_catalog *catalog, const char *path)
+{
+    if (!dp_folder_exists(path))
+        return import_file(catalog, path);
+    struct dp_path module = dp_path("%s/platform.gpgpu", path);
+    if (!dp_folder_exists(module.text) && dp_file_exists(dp_path("%s/" META, path).text))
+        return import_file(catalog, dp_path("%s/" META, path).text);
+    const char *folder = dp_folder_exists(module.text) ? module.text : path;
+    struct dp_listing listing = dp_list(folder, "");
+    devpick_status status = DEVPICK_OK;
+    size_t found = 0;
+    for (size_t i = 0; status == DEVPICK_OK && i < listing.count; i++)
+        if (dp_folder_exists(dp_path("%s/%s/.cm", folder, listing.names[i]).text)) {
+            status = import_file(catalog, dp_path("%s/%s/" META, folder, listing.names[i]).text);
+            status = dp_catalog_pass_over(catalog, status);
+            found++;
+        }
+    dp_listing_free(&listing);
+    return found ? status : dp_fail(DEVPICK_ERROR_FILE, "%s holds no platform.gpgpu/*/" META, path);
+}

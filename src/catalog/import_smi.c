@@ -1,0 +1,185 @@
+/* The output of `nvidia-smi --query-gpu=... --format=csv`, of one run or of several in a row. */
+#include "catalog/import.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PROPERTY "route.properties."
+enum { MAX_FILE = 64 << 20, MAX_COLUMNS = 1024 };
+
+static const struct dp_source_key keys[] = {
+    {"name", "name", DP_SOURCE_TEXT, NULL, 0},
+    {"gpu_name", "name", DP_SOURCE_TEXT, NULL, 0},
+    {"driver_version", "route.driver", DP_SOURCE_TEXT, NULL, 0},
+    {"compute_cap", "route.capability", DP_SOURCE_VERSION, NULL, 0},
+    {"memory.total", "memory.total", DP_SOURCE_NUMBER, "MiB", DP_MIB},
+    {"power.limit", "power_limit_w", DP_SOURCE_NUMBER, "W", 0},
+    {"pci.device_id", "pci_id", DP_SOURCE_PCI_ID, NULL, 0},
+    {"pcie.link.gen.max", "pcie.max_generation", DP_SOURCE_NUMBER, NULL, 0},
+    {"pcie.link.width.max", "pcie.max_width", DP_SOURCE_NUMBER, NULL, 0},
+    {"vbios_version", PROPERTY "vbios", DP_SOURCE_TEXT, NULL, 0},
+    {"clocks.max.sm", PROPERTY "clock_rate_khz", DP_SOURCE_NUMBER, "MHz", 1000},
+    {"clocks.max.graphics", PROPERTY "graphics_clock_rate_khz", DP_SOURCE_NUMBER, "MHz", 1000},
+    {"clocks.max.memory", PROPERTY "memory_clock_rate_khz", DP_SOURCE_NUMBER, "MHz", 1000},
+};
+
+struct row {
+    char *cells[MAX_COLUMNS];
+    size_t count;
+};
+
+struct reader {
+    devpick_catalog *catalog;
+    char separator; /* 0 until a header has been read */
+    const struct dp_source_key *columns[MAX_COLUMNS];
+    size_t column_count;
+    json_t *seen; /* a fleet's rows repeat a few models */
+};
+
+/* Takes the quotes off the cell at `cell`, in place, and returns where they ended. */
+static char *unquote(char *cell)
+{
+    char *out = cell;
+    char *in = cell + 1;
+    for (; *in && (*in != '"' || in[1] == '"'); in++) {
+        in += *in == '"';
+        *out++ = *in;
+    }
+    *out = '\0';
+    return in + (*in == '"');
+}
+
+static void split(char *line, char separator, struct row *row)
+{
+    for (row->count = 0; line && row->count < MAX_COLUMNS; row->count++) {
+        char *cell = line + strspn(line, " ");
+        line = *cell == '"' ? unquote(cell) : cell;
+        dp_split(&line, separator);
+        dp_sanitize(cell);
+        row->cells[row->count] = dp_trim(cell);
+    }
+}
+
+/* A title is a key, and then its unit in brackets if it has one. */
+static const struct dp_source_key *key_for(const char *title)
+{
+    for (const struct dp_source_key *key = keys; key < keys + DP_COUNT(keys); key++) {
+        const char *rest = dp_after_any_case(title, key->key);
+        if (rest && (!*rest || (key->unit && dp_equal(rest + strspn(rest, " "),
+                                                      dp_path("[%s]", key->unit).text))))
+            return key;
+    }
+    return NULL;
+}
+
+/* Whichever separator makes `name` one of the titles is the file's. */
+static bool read_header(struct reader *reader, const char *line)
+{
+    bool is_header = false;
+    for (const char *separator = ",;\t|"; *separator && !is_header && dp_contains(line, "name");
+         separator++) {
+        struct dp_text copy = {0};
+        struct row row;
+        dp_text_add(&copy, "%s", line);
+        split(copy.data, *separator, &row);
+        for (size_t i = 0; i < row.count; i++)
+            is_header |= dp_equal(row.cells[i], "name") || dp_equal(row.cells[i], "gpu_name");
+        for (size_t i = 0; is_header && i < row.count; i++)
+            reader->columns[i] = key_for(row.cells[i]);
+        if (is_header) {
+            reader->separator = *separator;
+            reader->column_count = row.count;
+            while (!*row.cells[reader->column_count - 1])
+                reader->column_count--;
+        }
+        free(copy.data);
+    }
+    return is_header;
+}
+
+/* nvidia-smi puts every excuse in brackets, as in "[Not Supported]". */
+static bool is_unknown(const char *cell)
+{
+    return !*cell || *cell == '[' || dp_equal(cell, "N/A") || dp_equal(cell, "NA") ||
+           dp_equal(cell, "-");
+}
+
+static devpick_status record_once(struct reader *reader, json_t *device)
+{
+    char *text = dp_json_dump(device, false);
+    devpick_status status = DEVPICK_OK;
+    if (!json_object_get(reader->seen, text))
+        status = dp_import_device(reader->catalog, device, "nvidia-smi");
+    if (status == DEVPICK_OK)
+        dp_put_flag(reader->seen, text, true);
+    free(text);
+    return status;
+}
+
+static devpick_status read_row(struct reader *reader, char *line)
+{
+    struct row row;
+    split(line, reader->separator, &row);
+    size_t filled = row.count;
+    while (filled && !*row.cells[filled - 1])
+        filled--;
+    if (!filled)
+        return DEVPICK_OK;
+    if (row.count < reader->column_count || filled > reader->column_count)
+        return dp_fail(DEVPICK_ERROR_FILE, "the header has %zu values, but this has %zu",
+                       reader->column_count, row.count);
+    json_t *device = json_pack("{s{ss}}", "route", "api", "cuda");
+    devpick_status status = DEVPICK_OK;
+    for (size_t i = 0; status == DEVPICK_OK && i < reader->column_count; i++)
+        if (reader->columns[i] && !is_unknown(row.cells[i]))
+            status = dp_import_value(reader->columns[i], row.cells[i], device);
+    if (status == DEVPICK_OK)
+        status = record_once(reader, device);
+    json_decref(device);
+    return status;
+}
+
+static char *next_line(char **rest)
+{
+    char *line = *rest;
+    char *end = line + strcspn(line, "\r\n");
+    *rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    *end = '\0';
+    return line + (dp_after(line, "\xEF\xBB\xBF") ? 3 : 0);
+}
+
+static devpick_status read_lines(devpick_catalog *catalog, const char *name, char *text)
+{
+    struct reader reader = {.catalog = catalog, .seen = json_object()};
+    devpick_status status = DEVPICK_OK;
+    for (size_t number = 1; status == DEVPICK_OK && *text; number++) {
+        char *line = next_line(&text);
+        if (*line == '#' || read_header(&reader, line) || !reader.separator)
+            continue;
+        if ((status = read_row(&reader, line)) == DEVPICK_ERROR_FILE)
+            dp_error_set("%s, line %zu: %s", name, number, dp_error_message());
+        status = dp_catalog_pass_over(catalog, status);
+    }
+    json_decref(reader.seen);
+    if (reader.separator)
+        return status;
+    return dp_fail(DEVPICK_ERROR_FILE,
+                   "%s has no header with a 'name' column: make it with nvidia-smi "
+                   "--query-gpu=name,driver_version,memory.total,compute_cap --format=csv",
+                   name);
+}
+
+devpick_status dp_import_smi(devpick_catalog *catalog, const char *path)
+{
+    const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+    struct dp_text text = {0};
+    devpick_status status = dp_file_read(path, MAX_FILE, &text);
+    json_t *checked = status == DEVPICK_OK ? json_stringn(text.data, text.length) : NULL;
+    if (status == DEVPICK_OK && (!checked || strlen(text.data) < text.length))
+        status = dp_fail(DEVPICK_ERROR_FILE, "%s is not UTF-8 text: save it as UTF-8", name);
+    json_decref(checked);
+    if (status == DEVPICK_OK)
+        status = read_lines(catalog, name, text.data);
+    free(text.data);
+    return status;
+}

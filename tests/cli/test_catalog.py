@@ -1,0 +1,268 @@
+"""Adding to a catalog, searching it, and comparing with it."""
+
+import json
+import os
+import random
+
+import nvidia
+import pytest
+from catalogs import Catalog, entry_file, model
+from harness import GIB
+from snapshots import cpu, machine, other
+
+
+@pytest.fixture
+def catalog(devpick):
+    return Catalog(devpick)
+
+
+def test_one_record_for_each_model_api_and_driver(catalog):
+    both = model()
+    both["apis"].append({"api": "opencl", "spec": "opencl:0:0", "driver": "580.1"})
+    devices = [both, model(), model(driver="590.2"), model(gib=40), other("hip:0", "amd")]
+    assert catalog.add(*devices) == {"added": 5, "unchanged": 1}
+    assert [
+        (r["vendor"], r["api"], r.get("driver"), r["memory"]["total"] // GIB)
+        for r in catalog.records()
+    ] == [
+        ("amd", "hip", None, 16),
+        ("nvidia", "cuda", "580.1", 40),
+        ("nvidia", "cuda", "580.1", 80),
+        ("nvidia", "cuda", "590.2", 80),
+        ("nvidia", "opencl", "580.1", 80),
+    ]
+
+
+def test_adding_this_machine_twice_changes_nothing(real):
+    catalog = Catalog(real)
+    assert catalog.json("add") == {"added": 3, "unchanged": 0}
+    before = catalog.files(), catalog.path("").stat().st_mtime_ns
+    assert catalog.json("add", "--fresh") == {"added": 0, "unchanged": 3}
+    saved = real.out("list", "--json")
+    assert catalog.json("add", "--machine", "-", input=saved)["added"] == 0
+    assert (catalog.files(), catalog.path("").stat().st_mtime_ns) == before
+    assert "cl_khr_fp64" in catalog.show("opencl")["properties"]["extensions"]
+
+
+def test_twins_in_use_give_one_entry(devpick, catalog):
+    name = "NVIDIA H100 80GB HBM3"
+    busy = nvidia.gpu("h100", 1, processes=[nvidia.process(4242, GIB)])
+    devpick.use_nvidia(nvidia.machine(nvidia.gpu("h100", 0), busy))
+    catalog.run("add")
+    assert len([file for file in catalog.files() if "h100" in file]) == 1
+    reported = devpick.json("list")["devices"]
+    (route, *_) = next(device for device in reported if device["name"] == name)["apis"]
+    kept = catalog.show("h100")["properties"]
+    assert set(route["properties"]) - set(kept) == {"minor_number"}
+
+
+def test_nothing_identifying_is_stored(catalog):
+    secrets = {key: "SECRET" for key in ("serial", "uuid", "path", "host", "user", "max_path")}
+    numbers = {key: 424242 for key in ("serial", "minor_number", "pci_bus_id", "registry_id")}
+    properties = secrets | {f"board_{key}": value for key, value in numbers.items()} | numbers
+    properties |= {"warp_size": 32, "extensions": ["a", {"x": "SECRET"}], "/SECRET/key": True}
+    device = model(
+        measured={"fp32_gflops": 100, "note": "SECRET", **numbers},
+        route={"properties": properties, **secrets},
+        processes=[{"pid": 424242, "name": "SECRET"}],
+        leases=[{"user": "SECRET"}],
+        **secrets,
+    )
+    snapshot = machine(device, model(name=None, id="SECRET"), host={"name": "SECRET"})
+    result = catalog.run("add", "--machine", "-", input=json.dumps(snapshot))
+    assert "no model name" in result.stderr
+    stored = str(catalog.files()).lower()
+    for secret in ("secret", "424242", "gpu-", device["pci"], "09:10", "cuda:0"):
+        assert secret not in stored
+    assert catalog.show("test")["properties"] == {"warp_size": 32, "extensions": ["a"]}
+
+
+def test_readings_gather_and_none_is_replaced(catalog):
+    for rate, label in ((100, "rack a"), (130, None), (110, "rack b"), (100, None)):
+        catalog.add(model(measured={"fp32_gflops": rate}), label=label)
+    catalog.add(model(measured={"fp32_gflops": 1, "disturbed": True}))
+    record = catalog.show("test")
+    assert record["measured"] == {"fp32_gflops": 110}
+    assert record["reading_count"] == 3
+    assert sorted(record["labels"]) == ["rack a", "rack b"]
+    readings = {r["fp32_gflops"]: r.get("label") for r in record["readings"]}
+    assert readings == {100: "rack a", 110: "rack b", 130: None}
+    assert "FP32 130 GFLOPS" in catalog.run("show", record["id"]).stdout
+
+
+def test_the_order_of_adding_does_not_matter(devpick):
+    chance = random.Random(7)
+    devices = [
+        model(f"Card {chance.randrange(4)}", measured={"fp32_gflops": chance.uniform(1, 2000)})
+        for _ in range(40)
+    ]
+    first, second = Catalog(devpick, "first"), Catalog(devpick, "second")
+    first.add(*devices)
+    second.add(*chance.sample(devices, len(devices)))
+    assert first.files() == second.files()
+    assert first.json("show", "card") == second.json("show", "card")
+    assert sum(record["reading_count"] for record in first.records()) == 40
+
+
+def test_search(catalog):
+    catalog.add(model("NVIDIA RTX 4090"), model("RTX 3060", "470.1"), other("hip:0", "amd"))
+    catalog.add(model("NVIDIA Tesla"), label="Lab Nine")
+    assert catalog.names() == ["amd GPU", "RTX 3060", "NVIDIA RTX 4090", "NVIDIA Tesla"]
+    assert catalog.names(" rtx ", "470") == catalog.names("3060 NVIDIA") == ["RTX 3060"]
+    assert catalog.names("nine") == ["NVIDIA Tesla"]
+    assert catalog.names("nothing") == []
+    assert catalog.show(catalog.records()[1]["id"][:6].upper())["name"] == "RTX 3060"
+    assert "no record" in catalog.run("show", "nothing", status=3).stderr
+    line = catalog.run("list", "4090").stdout.splitlines()[1].split()
+    assert " ".join(line[1:]) == "nvidia NVIDIA RTX 4090 discrete cuda 580.1 80.0 GiB ~60000 ~3000"
+
+
+HEAD = '{"api":"cuda","format":1,"measured":{"fp32_gflops":12.5},"name":"One","vendor":"acme"}'
+
+
+def test_format_1_stays_readable_and_keeps_its_names(catalog):
+    name, content = entry_file(HEAD, '{"warp_size":32}')
+    catalog.path(name).write_bytes(content)
+    assert catalog.show("one") == {
+        "id": "182f577fdb1e",
+        "vendor": "acme",
+        "name": "One",
+        "api": "cuda",
+        "measured": {"fp32_gflops": 12.5},
+        "reading_count": 1,
+        "readings": [{"fp32_gflops": 12.5}],
+        "properties": {"warp_size": 32},
+    }
+
+
+@pytest.mark.parametrize(
+    "lay_out",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: json.dumps(dict(reversed(json.loads(text).items())), indent=2),
+    ],
+)
+def test_a_file_that_was_laid_out_anew_still_loads(catalog, lay_out):
+    catalog.add(model(route={"properties": {"warp_size": 32}}))
+    before = catalog.show("test")
+    ((name, content),) = catalog.files().items()
+    catalog.path(name).write_bytes(lay_out(content.decode()).encode())
+    assert catalog.show("test") == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda content: content[:50], "not valid JSON"),
+        (lambda content: b"", "not valid JSON"),
+        (lambda content: b"[]", "damaged"),
+        (lambda content: content.replace(b"60000", b"60001"), "does not match its name"),
+        (lambda content: content.replace(b'"format":1', b'"format":2'), "later devpick"),
+        (lambda content: content + b" " * 200000, "over the limit"),
+    ],
+)
+def test_a_damaged_file_is_named_and_adding_mends_it(catalog, damage, cause):
+    catalog.add(model("A"), model("B"))
+    sound = catalog.files()
+    name = min(sound)
+    catalog.path(name).write_bytes(damage(sound[name]))
+    result = catalog.run("list", "--json")
+    assert [record["name"] for record in json.loads(result.stdout)["records"]] == ["B"]
+    assert name in result.stderr
+    assert cause in result.stderr
+    assert catalog.add(model("A"))["added"] == 1
+    assert catalog.files() == sound
+
+
+def test_others_text_stays_text(catalog):
+    head = HEAD.replace('"vendor"', r'"driver":"\u001b[2J","vendor"')
+    name, content = entry_file(head, r'{"\u001b]0;x":"\u009b"}')
+    catalog.path(name).write_bytes(content)
+    name, content = entry_file(HEAD.replace("12.5", '"fast"'))
+    catalog.path(name).write_bytes(content)
+    catalog.add(model("../../é%s"))
+    result = catalog.run("show", "cuda")
+    assert "?[2J" in result.stdout
+    assert "../../é%s" in result.stdout
+    assert not {"\x1b", "\x9b"} & set(result.stdout)
+    assert "measured.fp32_gflops must be a number" in result.stderr
+    assert len(catalog.files()) == 3
+
+
+def test_concurrent_and_killed_writers_lose_nothing(devpick, catalog):
+    devices = [model(f"Card {i}", id=f"c{i}") for i in range(150)]
+    source = devpick.machine(machine(*devices))
+    catalog.add(model("Earlier"))
+    writers = [catalog.start("add", *source) for _ in range(5)]
+    while len(catalog.files()) < 10 and writers[0].poll() is None:
+        pass
+    for writer in writers[:2]:
+        writer.kill()
+    assert catalog.run("list").stderr == ""
+    for writer in writers:
+        writer.communicate()
+    assert [writer.returncode for writer in writers[2:]] == [0] * 3
+    assert len(catalog.records()) == 151
+
+
+def test_a_team_can_share_the_folder(catalog):
+    snapshot = json.dumps(machine(model()))
+    catalog.run("add", "--machine=-", input=snapshot, preexec_fn=lambda: os.umask(0o002))
+    paths = [catalog.folder, *sorted(catalog.folder.rglob("*"))]
+    assert [path.stat().st_mode & 0o777 for path in paths] == [0o775, 0o775, 0o664]
+
+
+def test_the_folder_and_the_verbs(devpick, catalog):
+    assert "empty" in catalog.run("list").stderr
+    assert not catalog.folder.exists()
+    source = devpick.machine(machine(model(), cpu()))
+    devpick.run("catalog", "add", *source)
+    assert len(Catalog(devpick, "state/catalog").files()) == 2
+    devpick.run("catalog", "ADD", *source, env={"DEVPICK_CATALOG": str(catalog.folder)})
+    assert "Some CPU" in devpick.out("catalog", "--catalog", catalog.folder, "list")
+    assert "not a folder" in devpick.error(1, "catalog", "list", "--catalog", source[1])
+    assert "cannot make" in devpick.error(1, "catalog", "add", *source, "--catalog", source[1])
+    assert "devpick catalog --help" in devpick.error(2, "catalog", "ad")
+    assert "devpick catalog push --help" in devpick.error(2, "catalog", "push", "--force")
+    assert "  pull " in devpick.out("catalog")
+    assert devpick.out("help", "catalog", "add") == devpick.out("catalog", "add", "--help")
+
+
+def test_a_device_is_compared_with_others_of_its_model(devpick, catalog):
+    def reading(rate, **more):
+        return model(
+            measured={"fp32_gflops": rate, "h2d_gb_s": rate}, **{"compute_units": 8} | more
+        )
+
+    own = reading(70)
+    peers = [reading(90), reading(100, driver="1"), reading(120, name="test 100", gib=79)]
+    strangers = [reading(5, gib=40), reading(5, compute_units=4), reading(5, name="Test 100 Ti")]
+    catalog.add(own, *peers, *strangers, reading(5, route={"api": "opencl"}))
+
+    def compare(device):
+        _, path = devpick.machine(machine(device))
+        return json.loads(devpick.out(catalog.folder, path, program="tests/catalog_compare"))
+
+    figures = {"count": 3, "median": 100, "low": 90, "high": 120, "share": 0.7}
+    message = "its FP32 rate is 70% of the median of 3 other readings of this model"
+    assert compare(own) == {
+        "fp32_gflops": figures | {"slow": True, "message": message},
+        "h2d_gb_s": figures,
+    }
+    assert "slow" not in compare(reading(85))["fp32_gflops"]
+    assert compare(model(measured={"fp32_gflops": 1, "disturbed": True})) == {}
+    assert compare(reading(1, name="Unheard of")) == {}
+
+
+def test_measure_shows_the_comparison(devpick, catalog):
+    snapshot = devpick.json("list")
+    (device,) = (device for device in snapshot["devices"] if device["kind"] == "cpu")
+    device["apis"][0]["measured"] = {"fp32_gflops": 9000000}
+    catalog.add(device)
+    text = " ".join(devpick.out("measure", "cpu", "--catalog", catalog.folder).split())
+    if "disturbed" in text:
+        assert "catalog" not in text
+    else:
+        assert "0% of the catalog's 9000000" in text
+        assert "of the median of 1 other reading of this model" in text
