@@ -57,7 +57,7 @@ static int add(const struct arguments *arguments)
     struct counts counts = {0};
     int status = open_catalog(arguments, &catalog);
     if (status == 0)
-        status = take_snapshot(arguments, false, &snapshot);
+        status = take_snapshot(arguments, true, &snapshot);
     if (status == 0)
         status = report_catalog_call(catalog, devpick_catalog_add(catalog, snapshot, &result));
     count(&counts, result);

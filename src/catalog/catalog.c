@@ -1,6 +1,7 @@
 #include "catalog/catalog.h"
 
 #include "base/folder.h"
+#include "base/parallel.h"
 #include "catalog/facts.h"
 
 #include <stdlib.h>
@@ -22,7 +23,7 @@ devpick_status dp_catalog_pass_over(devpick_catalog *catalog, devpick_status sta
 bool dp_is_entry_name(const char *name)
 {
     const char *suffix = strrchr(name, '.');
-    return suffix && strcmp(suffix, ".json") == 0;
+    return suffix && dp_equal(suffix, ".json");
 }
 
 static devpick_status read_entry(const char *path, struct dp_text *text, json_t **head)
@@ -41,33 +42,55 @@ static devpick_status check_readable(const char *folder)
     return dp_fail(DEVPICK_ERROR_FILE, "%s is not a folder that you may read", folder);
 }
 
+struct loading {
+    const devpick_catalog *catalog;
+    struct dp_shelf *shelf;
+    bool keep_text;
+};
+
+/* An entry that cannot be read gets no head, and the reason as its text. */
+static void load_run(void *context, size_t first, size_t end)
+{
+    const struct loading *loading = context;
+    struct dp_text text = {0};
+    for (size_t i = first; i < end; i++) {
+        struct dp_stored *entry = &loading->shelf->entries[i];
+        entry->name = loading->shelf->listing.names[i];
+        if (!dp_is_entry_name(entry->name))
+            continue;
+        devpick_status status =
+            read_entry(path_of(loading->catalog, entry->name).text, &text, &entry->head);
+        entry->size = text.length;
+        if (status == DEVPICK_ERROR_MEMORY)
+            dp_note_out_of_memory();
+        else if (status != DEVPICK_OK)
+            dp_text_add(&entry->text, "%s", dp_error_message());
+        else if (loading->keep_text)
+            dp_text_add_bytes(&entry->text, text.data, text.length);
+    }
+    free(text.data);
+}
+
 devpick_status dp_shelf_load(devpick_catalog *catalog, const char *prefix, bool keep_text,
                              struct dp_shelf *shelf)
 {
+    enum { WORTH_A_THREAD = 64 };
     *shelf = (struct dp_shelf){.listing = dp_list(path_of(catalog, "").text, prefix)};
     if (!(shelf->entries = calloc(shelf->listing.count + 1, sizeof *shelf->entries)))
         return dp_fail_memory();
-    devpick_status status = check_readable(catalog->folder.text);
-    if (status == DEVPICK_OK)
-        status = check_readable(path_of(catalog, "").text);
-    struct dp_text text = {0};
-    for (size_t i = 0; status == DEVPICK_OK && i < shelf->listing.count; i++) {
-        struct dp_stored entry = {.name = shelf->listing.names[i]};
-        if (!dp_is_entry_name(entry.name))
-            continue;
-        status = read_entry(path_of(catalog, entry.name).text, &text, &entry.head);
-        status = dp_catalog_pass_over(catalog, status);
-        if (!entry.head)
-            continue;
-        entry.size = text.length;
-        if (keep_text) {
-            entry.text = text;
-            text = (struct dp_text){0};
+    dp_parallel(shelf->listing.count, WORTH_A_THREAD, load_run,
+                &(struct loading){catalog, shelf, keep_text});
+    for (size_t i = 0; i < shelf->listing.count; i++) {
+        struct dp_stored entry = shelf->entries[i];
+        if (entry.head) {
+            shelf->entries[shelf->count++] = entry;
+        } else if (entry.text.data) {
+            dp_append_format(catalog->problems, "%s", entry.text.data);
+            free(entry.text.data);
         }
-        shelf->entries[shelf->count++] = entry;
     }
-    free(text.data);
-    return status;
+    devpick_status status = dp_settle(check_readable(catalog->folder.text));
+    return status == DEVPICK_OK ? check_readable(path_of(catalog, "").text) : status;
 }
 
 void dp_shelf_free(struct dp_shelf *shelf)

@@ -6,6 +6,22 @@
 #include <stdio.h>
 #include <string.h>
 
+char *dp_import_tidy(char *text)
+{
+    dp_sanitize(text);
+    char *out = text;
+    for (const char *in = text; *in; in++) {
+        bool no_break = dp_after(in, "\xC2\xA0");
+        in += no_break;
+        if (!no_break && *in != ' ')
+            *out++ = *in;
+        else if (out > text && out[-1] != ' ')
+            *out++ = ' ';
+    }
+    *out = '\0';
+    return dp_trim(text);
+}
+
 /* Reads a number as a spreadsheet may have saved it. No value here has three decimals, so a mark
  * before exactly three digits groups thousands, and any other is the decimal one. */
 static bool scan_number(const char **cursor, bool may_group, double *number)

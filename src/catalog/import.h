@@ -27,6 +27,8 @@ struct dp_source_key {
     int64_t scale;    /* 0 is 1 */
 };
 
+/* Sanitises text in place, and makes each run of spaces, no-break ones too, one space. */
+char *dp_import_tidy(char *text);
 /* An error names the key and the value. */
 devpick_status dp_import_value(const struct dp_source_key *key, const char *value, json_t *device);
 /* Works out the vendor's short name and the kind, which neither source states, and stores it. */

@@ -58,10 +58,10 @@ static devpick_status translate(const json_t *meta, json_t *device)
          status == DEVPICK_OK && key < keys + DP_COUNT(keys); key++) {
         const json_t *value = dp_get(dp_get(meta, "features"), key->key);
         value = value ? value : dp_get(dp_get(meta, "features_misc"), key->key);
-        if (json_is_integer(value))
-            status = dp_import_value(key, dp_path("%lld", json_integer_value(value)).text, device);
-        else if (json_string_length(value))
-            status = dp_import_value(key, json_string_value(value), device);
+        struct dp_path text = json_is_integer(value) ? dp_path("%lld", json_integer_value(value))
+                                                     : dp_path("%s", dp_get_text_or(value, "", ""));
+        if (*dp_import_tidy(text.text))
+            status = dp_import_value(key, text.text, device);
         else if (value && !json_is_string(value))
             status = dp_fail(DEVPICK_ERROR_FILE, "%s must be a string", key->key);
     }

@@ -36,40 +36,63 @@ struct reader {
     json_t *seen; /* a fleet's rows repeat a few models */
 };
 
-/* Takes the quotes off the cell at `cell`, in place, and returns where they ended. */
-static char *unquote(char *cell)
+/* Ends the cell at `cell`, without its quotes, and returns the next one or NULL. */
+static char *cut_cell(char *cell, char separator)
 {
-    char *out = cell;
-    char *in = cell + 1;
-    for (; *in && (*in != '"' || in[1] == '"'); in++) {
-        in += *in == '"';
-        *out++ = *in;
+    bool quoted = *cell == '"';
+    char *in = cell + quoted;
+    for (; *in && (quoted || *in != separator); in++) {
+        if (quoted && *in == '"' && in[1] != '"') {
+            quoted = false;
+            continue;
+        }
+        in += quoted && *in == '"';
+        *cell++ = *in;
     }
-    *out = '\0';
-    return in + (*in == '"');
+    char *next = *in ? in + 1 : NULL;
+    *cell = '\0';
+    return next;
 }
 
 static void split(char *line, char separator, struct row *row)
 {
     for (row->count = 0; line && row->count < MAX_COLUMNS; row->count++) {
         char *cell = line + strspn(line, " ");
-        line = *cell == '"' ? unquote(cell) : cell;
-        dp_split(&line, separator);
-        dp_sanitize(cell);
-        row->cells[row->count] = dp_trim(cell);
+        line = cut_cell(cell, separator);
+        row->cells[row->count] = dp_import_tidy(cell);
     }
 }
 
-/* A title is a key, and then its unit in brackets if it has one. */
-static const struct dp_source_key *key_for(const char *title)
+struct title {
+    char text[64];
+};
+
+/* So that "Memory Total (MiB)" is "memory.total [MiB]". */
+static struct title letters_of(const char *text)
 {
+    struct title title = {""};
+    for (size_t length = 0; *text && length + 1 < sizeof title.text; text++)
+        if (!strchr(" ._-[]()", *text))
+            title.text[length++] = *text;
+    return title;
+}
+
+/* A title is a key, and then its unit if it has one. */
+static const struct dp_source_key *key_for(const char *text)
+{
+    struct title title = letters_of(text);
     for (const struct dp_source_key *key = keys; key < keys + DP_COUNT(keys); key++) {
-        const char *rest = dp_after_any_case(title, key->key);
-        if (rest && (!*rest || (key->unit && dp_equal(rest + strspn(rest, " "),
-                                                      dp_path("[%s]", key->unit).text))))
+        const char *rest = dp_after_any_case(title.text, letters_of(key->key).text);
+        if (rest && (!*rest || (key->unit && dp_equal(rest, key->unit))))
             return key;
     }
     return NULL;
+}
+
+static bool is_name_title(const char *text)
+{
+    const struct dp_source_key *key = key_for(text);
+    return key && dp_equal(key->path, "name");
 }
 
 /* Whichever separator makes `name` one of the titles is the file's. */
@@ -83,7 +106,7 @@ static bool read_header(struct reader *reader, const char *line)
         dp_text_add(&copy, "%s", line);
         split(copy.data, *separator, &row);
         for (size_t i = 0; i < row.count; i++)
-            is_header |= dp_equal(row.cells[i], "name") || dp_equal(row.cells[i], "gpu_name");
+            is_header |= is_name_title(row.cells[i]);
         for (size_t i = 0; is_header && i < row.count; i++)
             reader->columns[i] = key_for(row.cells[i]);
         if (is_header) {
@@ -154,7 +177,7 @@ static devpick_status read_lines(devpick_catalog *catalog, const char *name, cha
     devpick_status status = DEVPICK_OK;
     for (size_t number = 1; status == DEVPICK_OK && *text; number++) {
         char *line = next_line(&text);
-        if (*line == '#' || read_header(&reader, line) || !reader.separator)
+        if (*line == '#' || *line == '`' || read_header(&reader, line) || !reader.separator)
             continue;
         if ((status = read_row(&reader, line)) == DEVPICK_ERROR_FILE)
             dp_error_set("%s, line %zu: %s", name, number, dp_error_message());

@@ -51,16 +51,8 @@ static json_t *reading_of(const json_t *head)
     return reading;
 }
 
-/* The keys that sum up the entries' readings. A lone entry, the usual case, is its own median. */
 static void sum_up(const struct member *members, size_t count, bool details, json_t *record)
 {
-    json_t *lone = members->entry->head;
-    if (count == 1) {
-        dp_put_integer(record, "reading_count", dp_get(lone, "measured") != NULL);
-        if (details && dp_get(lone, "measured"))
-            dp_append(dp_array_in(record, "readings"), reading_of(lone));
-        return;
-    }
     json_t *readings = json_object();
     for (size_t i = 0; i < count; i++)
         dp_readings_add(readings, members[i].entry->head);
@@ -69,11 +61,22 @@ static void sum_up(const struct member *members, size_t count, bool details, jso
     const json_t *head;
     json_object_foreach (details ? readings : NULL, key, head)
         dp_append(dp_array_in(record, "readings"), reading_of(head));
-    for (const char *const *figure = dp_figure_keys; json_object_size(readings) && *figure;
-         figure++)
-        dp_put_real(dp_object_in(record, "measured"), *figure,
-                    dp_readings_range(readings, *figure).median);
+    if (json_object_size(readings)) {
+        json_t *medians = json_object();
+        for (const char *const *figure = dp_figure_keys; *figure; figure++)
+            dp_put_real(medians, *figure, dp_readings_range(readings, *figure).median);
+        dp_put(record, "measured", medians);
+    }
     json_decref(readings);
+}
+
+/* The usual case, in which the entry's figures are their own median. */
+static void sum_up_lone(bool details, json_t *record)
+{
+    bool is_measured = dp_get(record, "measured");
+    dp_put_integer(record, "reading_count", is_measured);
+    if (details && is_measured)
+        dp_append(dp_array_in(record, "readings"), reading_of(record));
 }
 
 static void gather_labels(const struct member *members, size_t count, json_t *record)
@@ -90,25 +93,31 @@ static void gather_labels(const struct member *members, size_t count, json_t *re
     json_decref(seen);
 }
 
+static void drop(json_t *record, const char *const *keys)
+{
+    for (; *keys; keys++)
+        json_object_del(record, *keys);
+}
+
+/* Turns the fullest entry's head into the record, since copying it costs as much as parsing it. */
 static json_t *fold(const struct member *members, size_t count, bool details)
 {
-    static const char *const facts[] = {"vendor",        "name",     "kind",   "architecture",
-                                        "api",           "platform", "driver", "capability",
-                                        "compute_units", "memory",   "rated",  "source"};
-    json_t *record = json_object();
+    static const char *const facts[] = {"kind", "architecture", "capability", "compute_units",
+                                        "rated"};
+    json_t *record = members->entry->head;
+    drop(record, (const char *const[]){"labels", "readings", "properties", NULL});
+    for (size_t i = 1; i < count; i++)
+        for (size_t f = 0; f < DP_COUNT(facts); f++)
+            if (!dp_get(record, facts[f]) && dp_get(members[i].entry->head, facts[f]))
+                dp_put(record, facts[f], json_incref(dp_get(members[i].entry->head, facts[f])));
     uint64_t hash = dp_hash_text(DP_HASH_START, members->identity);
     dp_put_format(record, "id", "%012" PRIx64, (hash ^ hash << 24) >> 16);
-    for (size_t f = 0; f < DP_COUNT(facts); f++) {
-        json_t *fact = NULL;
-        for (size_t i = 0; i < count && !fact; i++)
-            fact = json_object_get(members[i].entry->head, facts[f]);
-        if (fact)
-            dp_put(record, facts[f], json_incref(fact));
-    }
-    if (count == 1 && dp_get(members->entry->head, "measured"))
-        dp_put(record, "measured", json_incref(dp_get(members->entry->head, "measured")));
-    sum_up(members, count, details, record);
+    if (count == 1)
+        sum_up_lone(details, record);
+    else
+        sum_up(members, count, details, record);
     gather_labels(members, count, record);
+    drop(record, (const char *const[]){"format", "label", "conditions", NULL});
     return record;
 }
 
@@ -162,7 +171,6 @@ devpick_status dp_records_visit(devpick_catalog *catalog, const char *words, boo
         json_t *record = fold(members + first, end - first, details);
         if (!words || has_words(record, words))
             visit(context, record, members[first].entry);
-        json_decref(record);
     }
     for (size_t i = 0; members && i < shelf.count; i++)
         free(members[i].identity);

@@ -120,7 +120,7 @@ def test_search(catalog):
 HEAD = '{"api":"cuda","format":1,"measured":{"fp32_gflops":12.5},"name":"One","vendor":"acme"}'
 
 
-def test_format_1_stays_readable_and_keeps_its_names(catalog):
+def test_format_1_stays_readable(catalog):
     name, content = entry_file(HEAD, '{"warp_size":32}')
     catalog.path(name).write_bytes(content)
     assert catalog.show("one") == {
@@ -133,6 +133,15 @@ def test_format_1_stays_readable_and_keeps_its_names(catalog):
         "readings": [{"fp32_gflops": 12.5}],
         "properties": {"warp_size": 32},
     }
+
+
+def test_format_1_is_written_as_it_always_was(catalog):
+    catalog.add(other("hip:0", "acme", name="Acme One", gib=1))
+    head = (
+        '{"api":"hip","format":1,"kind":"discrete","memory":{"total":1073741824},'
+        '"name":"Acme One","source":"devpick","vendor":"acme"}'
+    )
+    assert catalog.files() == dict([entry_file(head)])
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,8 @@ SAVED_AS = {
     "quoted": "".join('"' + line.replace(", ", '","') + '"\n' for line in CSV.splitlines()),
     "grouped": CSV.replace("143771 MiB", '"143,771"').replace(" 9.0,", " 9,"),
     "titled": "Our GPUs,,\n\n" + HEADER.upper() + ",,,,,\n" + ROWS + "\n\n",
+    "pasted": "```\n" + CSV.replace("NVIDIA ", "NVIDIA\xa0 ") + "```\n",
+    "retitled": "UUID,GPU Name,Driver Version,Memory Total (MiB),Compute Cap,Power Limit\n" + ROWS,
     "two runs": CSV + "name,driver_version,compute_cap\nNVIDIA GB10,580.95.05,12.1",
 }
 
@@ -67,7 +69,8 @@ def test_a_bad_row_is_named_and_the_rest_are_read(catalog):
         ("noheader.csv", ROWS.encode(), "no header with a 'name' column"),
         ("empty.csv", b"", "no header"),
         ("powershell.csv", CSV.encode("utf-16"), "not UTF-8"),
-        ("snapshot.json", b'{"format": 1, "devices": []}', "a snapshot is added"),
+        ("json.txt", b'{\n"name": "A",\n"type": "cuda"\n}', "no header"),
+        ("snapshot.JSON", b'{"format": 1, "devices": []}', "a snapshot is added"),
     ],
 )
 def test_what_cannot_be_imported(devpick, catalog, name, content, cause):

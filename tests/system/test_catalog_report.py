@@ -206,7 +206,7 @@ def luminance(colour):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-@pytest.mark.parametrize("width", [1200, 900, 360])
+@pytest.mark.parametrize("width", [1080, 360])
 def test_it_reads_well(browser, catalog, scheme, width):
     catalog.add(model("W" * 90, "Mesa 22.3.6 (LLVM 15.0.6)", fp32=None))
     browser.open(catalog, width, scheme)

@@ -1,0 +1,50 @@
+#include "base/parallel.h"
+
+#include "base/error.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+enum { MAX_THREADS = 8 };
+
+struct share {
+    void (*work)(void *context, size_t first, size_t end);
+    void *context;
+    size_t first;
+    size_t end;
+    pthread_t thread;
+    bool started;
+    devpick_status status;
+};
+
+static void *run_share(void *argument)
+{
+    struct share *share = argument;
+    share->work(share->context, share->first, share->end);
+    share->status = dp_settle(DEVPICK_OK);
+    return NULL;
+}
+
+void dp_parallel(size_t count, size_t least, void (*work)(void *context, size_t first, size_t end),
+                 void *context)
+{
+    struct share shares[MAX_THREADS];
+    size_t threads = 1;
+    while (threads < MAX_THREADS && threads < count / least &&
+           (long)threads < sysconf(_SC_NPROCESSORS_ONLN))
+        threads++;
+    for (size_t i = 0; i < threads; i++) {
+        struct share *share = &shares[i];
+        *share = (struct share){work, context, .first = count * i / threads,
+                                .end = count * (i + 1) / threads};
+        share->started = i && pthread_create(&share->thread, NULL, run_share, share) == 0;
+    }
+    for (struct share *share = shares; share < shares + threads; share++) {
+        if (share->started)
+            pthread_join(share->thread, NULL);
+        else
+            run_share(share);
+        if (share->status != DEVPICK_OK)
+            dp_note_out_of_memory();
+    }
+}
