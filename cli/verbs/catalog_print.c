@@ -22,7 +22,10 @@ void print_records(const devpick_value *records)
     const struct column columns[] = {{"id", LEFT},      {"vendor", LEFT},  {"name", wrap},
                                      {"type", LEFT},    {"API", LEFT},     {"driver", wrap},
                                      {"memory", RIGHT}, {"GFLOPS", RIGHT}, {"GB/s", RIGHT}};
-    static const char *const texts[] = {"id", "vendor", "name", "kind", "api", "driver"};
+    /* A narrow screen does without the vendor and the type, which names mostly tell. */
+    bool narrow = wrap == WRAP && screen_width(stdout) < 110;
+    const char *const texts[] = {
+        "id", narrow ? "" : "vendor", "name", narrow ? "" : "kind", "api", "driver"};
     struct table table = {.columns = columns, .column_count = COUNT(columns)};
     for (size_t r = 0; r < devpick_value_count(records); r++) {
         const devpick_value *record = devpick_value_at(records, r);

@@ -7,7 +7,7 @@ import random
 import nvidia
 import pytest
 from catalogs import Catalog, entry_file, model
-from harness import GIB
+from harness import GIB, by_spec
 from snapshots import cpu, machine, other
 
 
@@ -265,13 +265,14 @@ def test_a_device_is_compared_with_others_of_its_model(devpick, catalog):
 
 
 def test_measure_shows_the_comparison(devpick, catalog):
-    snapshot = devpick.json("list")
-    (device,) = (device for device in snapshot["devices"] if device["kind"] == "cpu")
-    device["apis"][0]["measured"] = {"fp32_gflops": 9000000}
+    devpick.use_nvidia(nvidia.machine(nvidia.gpu("h100")))
+    device = by_spec(devpick.json("measure", "cuda:0"), "cuda:0")
+    measured = device["apis"][0]["measured"]
+    measured["fp32_gflops"] *= 2
     catalog.add(device)
-    text = " ".join(devpick.out("measure", "cpu", "--catalog", catalog.folder).split())
-    if "disturbed" in text:
-        assert "catalog" not in text
-    else:
-        assert "0% of the catalog's 9000000" in text
-        assert "of the median of 1 other reading of this model" in text
+    text = " ".join(devpick.out("measure", "cuda:0", "--catalog", catalog.folder).split())
+    assert f"50% of the catalog's {measured['fp32_gflops']}" in text
+    assert f"100% of the catalog's {measured['memory_gb_s']}" in text
+    assert "its FP32 rate is 50% of the median of 1 other reading of this model" in text
+    assert text.count("other reading") == 1
+    assert by_spec(devpick.json("list"), "cuda:0")["apis"][0]["measured"] != measured
