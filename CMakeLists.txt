@@ -35,9 +35,16 @@ target_link_libraries(devpick_objects PUBLIC PkgConfig::JANSSON Threads::Threads
 # These kernels are what is measured, so no build type may slow them.
 set_source_files_properties(src/backends/cpu/kernels.c PROPERTIES
                             COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all")
-# A back end with a build step of its own, such as compiling kernels, describes it in its folder.
-file(GLOB backend_steps CONFIGURE_DEPENDS src/backends/*/*.cmake)
-foreach(step ${backend_steps})
+# Writes a file as a list of bytes, which C includes as `name` inside an array's braces.
+function(embed_file path name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name} CONTENT "${bytes}\n")
+endfunction()
+# A part with a build step of its own, such as compiling kernels, describes it in its folder.
+file(GLOB_RECURSE build_steps CONFIGURE_DEPENDS src/*.cmake)
+foreach(step ${build_steps})
   include(${step})
 endforeach()
 

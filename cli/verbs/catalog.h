@@ -2,7 +2,6 @@
 #ifndef CLI_VERBS_CATALOG_H
 #define CLI_VERBS_CATALOG_H
 
-#include "devpick_catalog.h"
 #include "verb.h"
 
 extern const struct flag catalog_flags[];

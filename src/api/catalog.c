@@ -5,7 +5,6 @@
 #include "catalog/readings.h"
 #include "catalog/records.h"
 #include "catalog/report.h"
-#include "devpick_catalog.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "catalog/entry.h"
-#include "devpick_catalog.h"
 
 /* Where the entries are, in a catalog and in a git repository alike. */
 #define DP_ENTRY_FOLDER "records"

@@ -182,7 +182,7 @@ static bool sanitize_tree(json_t *tree, int depth)
     return true;
 }
 
-static devpick_status parse(const char *name, const struct dp_text *content, json_t **tree)
+devpick_status dp_json_parse(const char *name, const struct dp_text *content, json_t **tree)
 {
     const char *start = dp_after(content->data, "\xEF\xBB\xBF");
     if (!start)
@@ -212,7 +212,7 @@ devpick_status dp_json_load(const char *path, json_t **tree)
     struct dp_text content = {0};
     devpick_status status = dp_file_read(path, MAX_FILE, &content);
     if (status == DEVPICK_OK)
-        status = parse(strcmp(path, "-") == 0 ? "standard input" : path, &content, tree);
+        status = dp_json_parse(strcmp(path, "-") == 0 ? "standard input" : path, &content, tree);
     free(content.data);
     return status;
 }

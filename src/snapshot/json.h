@@ -36,6 +36,8 @@ bool dp_get_flag(const json_t *tree, const char *path);
 char *dp_json_dump(const json_t *tree, bool indented);
 /* Reads a file of up to 16 MiB, or standard input for "-", and sanitises its text. */
 devpick_status dp_json_load(const char *path, json_t **tree);
+/* The same for text that is at hand; errors call it `name`. */
+devpick_status dp_json_parse(const char *name, const struct dp_text *content, json_t **tree);
 
 /* The public name of a tree. */
 static inline const devpick_value *dp_value(const json_t *tree)

@@ -1,5 +1,5 @@
 /* Prints how the first device of a saved machine compares with a catalog's readings. */
-#include <devpick_catalog.h>
+#include <devpick.h>
 #include <stdio.h>
 
 int main(int argc, char **argv)
