@@ -10,8 +10,10 @@ endif()
 
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
+include(cmake/jansson.cmake)
+if(CMAKE_CROSSCOMPILING)
+  include(cmake/cross-headers.cmake)
+endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
