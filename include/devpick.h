@@ -71,6 +71,9 @@ DEVPICK_API bool devpick_value_flag(const devpick_value *value, const char *path
 /* The length of an array, and its items. */
 DEVPICK_API size_t devpick_value_count(const devpick_value *array);
 DEVPICK_API const devpick_value *devpick_value_at(const devpick_value *array, size_t index);
+/* An object's members in order, with their keys; NULL past the end. */
+DEVPICK_API const devpick_value *devpick_value_member(const devpick_value *object, size_t index,
+                                                      const char **key);
 DEVPICK_API devpick_status devpick_value_json(const devpick_value *value, bool indented,
                                               char **json);
 
@@ -397,10 +400,6 @@ DEVPICK_API devpick_status devpick_dispatch_split(const devpick_dispatcher *disp
 DEVPICK_API devpick_status devpick_dispatch_explain(devpick_dispatcher *dispatcher,
                                                     const devpick_operation *operation,
                                                     const devpick_value **report);
-
-/* An object's members in order, with their keys; NULL past the end. */
-DEVPICK_API const devpick_value *devpick_value_member(const devpick_value *object, size_t index,
-                                                      const char **key);
 
 /* ---- Catalogs ----
  * A folder of device records, which any number of handles and processes may use at once. A handle

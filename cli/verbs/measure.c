@@ -10,6 +10,7 @@ const struct figure figures[] = {
     {"matrix_gflops", "matrix", "GFLOPS"},
     {"matrix_fp64_gflops", "matrix FP64", "GFLOPS"},
     {"memory_gb_s", "memory", "GB/s"},
+    {"cache_gb_s", "cache", "GB/s"},
     {"link_gb_s", "link", "GB/s"},
     {"h2d_gb_s", "  to device", "GB/s"},
     {"d2h_gb_s", "  to host", "GB/s"},

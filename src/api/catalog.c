@@ -9,17 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const devpick_value *devpick_value_member(const devpick_value *object, size_t index,
-                                          const char **key)
-{
-    json_t *tree = (json_t *)(void *)object;
-    void *member = json_object_iter(tree);
-    for (; member && index; index--)
-        member = json_object_iter_next(tree, member);
-    *key = json_object_iter_key(member);
-    return dp_value(json_object_iter_value(member));
-}
-
 static devpick_status copy_option(const char *what, const char *text, char *copy, size_t size)
 {
     if (text && strlen(text) >= size)

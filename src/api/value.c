@@ -36,6 +36,17 @@ const devpick_value *devpick_value_at(const devpick_value *array, size_t index)
     return dp_value(json_array_get(tree(array), index));
 }
 
+const devpick_value *devpick_value_member(const devpick_value *object, size_t index,
+                                          const char **key)
+{
+    json_t *members = (json_t *)tree(object);
+    void *member = json_object_iter(members);
+    for (; member && index; index--)
+        member = json_object_iter_next(members, member);
+    *key = json_object_iter_key(member);
+    return dp_value(json_object_iter_value(member));
+}
+
 devpick_status devpick_value_json(const devpick_value *value, bool indented, char **json)
 {
     *json = dp_json_dump(value ? tree(value) : json_null(), indented);
