@@ -1,0 +1,10 @@
+/* Naming what people are left with in place of a GGUF file. */
+#ifndef DP_MODEL_FOREIGN_H
+#define DP_MODEL_FOREIGN_H
+
+#include "devpick.h"
+
+/* Fails, saying what the file is instead, unless its first bytes are those of GGUF. */
+devpick_status dp_check_magic(const unsigned char *start, size_t count);
+
+#endif

@@ -1,0 +1,10 @@
+/* Models that Ollama has installed, found through its manifests; it need not be running. */
+#ifndef DP_MODEL_OLLAMA_H
+#define DP_MODEL_OLLAMA_H
+
+#include "model/source.h"
+
+/* `name` is [[HOST/]NAMESPACE/]MODEL[:TAG], as `ollama list` prints it, in any case. */
+devpick_status dp_ollama_locate(const char *name, struct dp_location *location);
+
+#endif
