@@ -1,0 +1,153 @@
+#include "decide/fit/estimate.h"
+
+#include "decide/fit/forward.h"
+
+#include <string.h>
+
+/* The largest context in public CUDA logs; HIP's is taken to be alike. */
+#define CUDA_DRIVER_BYTES (456 * DP_MIB)
+/* An allowance for compiled shaders and staging buffers. */
+#define OTHER_DRIVER_BYTES (128 * DP_MIB)
+/* llama.cpp's own code, vocabulary and graph descriptions. */
+#define PROGRAM_BYTES (128 * DP_MIB)
+#define VULKAN_CHUNK_BYTES DP_GIB
+#define LARGEST_GAP_ALLOWANCE (16 * DP_MIB)
+
+static bool is_cuda_or_hip(const struct dp_fit_gpu *gpu)
+{
+    return gpu->route->api == DP_API_CUDA || gpu->route->api == DP_API_HIP;
+}
+
+uint64_t dp_fit_driver_bytes(const struct dp_fit_gpu *gpu)
+{
+    return is_cuda_or_hip(gpu) ? CUDA_DRIVER_BYTES : OTHER_DRIVER_BYTES;
+}
+
+static uint64_t cache_bytes(const struct dp_fit_model *model,
+                            const struct dp_fit_settings *settings, int block)
+{
+    struct dp_fit_cache cache = dp_fit_block_cache(model, settings, block);
+    return cache.keys + cache.values + cache.state;
+}
+
+static uint64_t output_bytes(const struct dp_fit_model *model, bool on_gpu)
+{
+    return model->output_bytes + (model->tied && on_gpu ? model->embedding.bytes : 0);
+}
+
+uint64_t dp_fit_layer_bytes(const struct dp_fit_model *model,
+                            const struct dp_fit_settings *settings, int cpu_moe, int layer)
+{
+    if (layer == model->block_count)
+        return output_bytes(model, true);
+    const struct dp_fit_block *block = &model->blocks[layer];
+    return block->bytes + (layer < cpu_moe ? 0 : block->expert_bytes) +
+           cache_bytes(model, settings, layer);
+}
+
+/* llama.cpp puts it on its very first GPU whatever -dev says, or on request on the host. */
+int dp_fit_projector_home(const struct dp_fit_layout *layout)
+{
+    for (int i = 0; i < layout->gpu_count && layout->gpu_layers; i++) {
+        if (layout->gpus[i]->index == 0)
+            return i;
+    }
+    return dp_fit_host(layout);
+}
+
+static void add_weights_and_caches(const struct dp_fit_model *model,
+                                   const struct dp_fit_settings *settings,
+                                   struct dp_fit_estimate *estimate)
+{
+    const struct dp_fit_layout *layout = &estimate->layout;
+    struct dp_fit_usage *usage = estimate->usage;
+    int output_home = dp_fit_home(model, layout, model->block_count);
+
+    usage[dp_fit_host(layout)].model += model->input_bytes;
+    usage[output_home].model += output_bytes(model, output_home != dp_fit_host(layout));
+    for (int i = 0; i < model->block_count; i++) {
+        int home = dp_fit_home(model, layout, i);
+        usage[home].model += model->blocks[i].bytes;
+        usage[home].context += cache_bytes(model, settings, i);
+        usage[dp_fit_expert_home(model, layout, i)].model += model->blocks[i].expert_bytes;
+    }
+}
+
+static uint64_t as_f16(uint64_t bytes, const struct dp_fit_cache_type *type)
+{
+    return type == dp_fit_f16 ? 0 : bytes / type->bytes_for_32 * dp_fit_f16->bytes_for_32;
+}
+
+/* CUDA's flash attention unpacks one block's cache to f16, outside the compute buffer. */
+static uint64_t unpacking_bytes(const struct dp_fit_model *model,
+                                const struct dp_fit_settings *settings)
+{
+    uint64_t largest = 0;
+    for (int i = 0; i < model->block_count && settings->flash_attention; i++) {
+        struct dp_fit_cache cache = dp_fit_block_cache(model, settings, i);
+        uint64_t bytes =
+            as_f16(cache.keys, settings->key_type) + as_f16(cache.values, settings->value_type);
+        largest = bytes > largest ? bytes : largest;
+    }
+    return largest;
+}
+
+static void add_compute(struct dp_graph *graph, struct dp_fit_estimate *estimate)
+{
+    const struct dp_fit_layout *layout = &estimate->layout;
+    uint64_t peaks[DP_GRAPH_DEVICES];
+    uint64_t in_chunks[DP_GRAPH_DEVICES] = {0};
+    dp_graph_peaks(graph, 0, peaks);
+    if (layout->gpu_count && layout->gpus[0]->route->api == DP_API_VULKAN)
+        dp_graph_peaks(graph, VULKAN_CHUNK_BYTES, in_chunks);
+    for (int i = 0; i <= dp_fit_host(layout); i++) {
+        /* Each back end orders the operations a little differently, which leaves other gaps. */
+        uint64_t gaps = (uint64_t)dp_least((int64_t)peaks[i] / 16, LARGEST_GAP_ALLOWANCE);
+        estimate->usage[i].compute = peaks[i] + gaps;
+        if (i < layout->gpu_count && in_chunks[i] > peaks[i])
+            estimate->usage[i].overhead += in_chunks[i] - peaks[i];
+    }
+}
+
+static void add_overhead(const struct dp_fit_model *model, const struct dp_fit_settings *settings,
+                         struct dp_fit_estimate *estimate)
+{
+    const struct dp_fit_layout *layout = &estimate->layout;
+    bool unpacks = layout->gpu_count && is_cuda_or_hip(layout->gpus[0]);
+    uint64_t unpacking = unpacks ? unpacking_bytes(model, settings) : 0;
+    for (int i = 0; i < layout->gpu_count; i++)
+        estimate->usage[i].overhead += dp_fit_driver_bytes(layout->gpus[i]) + unpacking;
+    estimate->usage[dp_fit_host(layout)].overhead += PROGRAM_BYTES;
+}
+
+void dp_fit_estimate(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,
+                     struct dp_fit_estimate *estimate)
+{
+    const struct dp_fit_projector *projector = &planner->model->projector;
+
+    memset(estimate->usage, 0, sizeof estimate->usage);
+    add_weights_and_caches(planner->model, settings, estimate);
+    dp_fit_forward(&planner->graph, planner->model, settings, &estimate->layout);
+    add_compute(&planner->graph, estimate);
+    add_overhead(planner->model, settings, estimate);
+
+    struct dp_fit_usage *usage = &estimate->usage[dp_fit_projector_home(&estimate->layout)];
+    usage->model += projector->bytes;
+    usage->compute += projector->compute_bytes;
+    usage->compute += settings->flash_attention ? 0 : projector->score_bytes;
+}
+
+uint64_t dp_fit_shared_bytes(const struct dp_fit_gpu *gpu, uint64_t bytes)
+{
+    uint64_t own = (uint64_t)dp_most(gpu->device->carve_out.free, 0);
+    return gpu->device->unified && bytes > own ? bytes - own : 0;
+}
+
+uint64_t dp_fit_host_bytes(const struct dp_fit_estimate *estimate)
+{
+    const struct dp_fit_layout *layout = &estimate->layout;
+    uint64_t bytes = dp_fit_total(&estimate->usage[dp_fit_host(layout)]);
+    for (int i = 0; i < layout->gpu_count; i++)
+        bytes += dp_fit_shared_bytes(layout->gpus[i], dp_fit_total(&estimate->usage[i]));
+    return bytes;
+}

@@ -1,0 +1,180 @@
+#include "decide/fit/machine.h"
+
+#include "decide/select.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { OLDEST_CUDA = 500 };
+
+#define set_obstacle(gpu, ...) snprintf((gpu)->obstacle, sizeof(gpu)->obstacle, __VA_ARGS__)
+
+static bool is_phone(const struct dp_snapshot *snapshot)
+{
+    return snapshot->host.os && dp_equal(snapshot->host.os, "android");
+}
+
+/* llama.cpp's OpenCL back end is made for phones. */
+static dp_api_set llama_apis(const struct dp_snapshot *snapshot)
+{
+    dp_api_set apis = DP_API_BIT(DP_API_CPU) | DP_API_BIT(DP_API_CUDA) | DP_API_BIT(DP_API_HIP) |
+                      DP_API_BIT(DP_API_METAL) | DP_API_BIT(DP_API_VULKAN);
+    return apis | (is_phone(snapshot) ? DP_API_BIT(DP_API_OPENCL) : 0);
+}
+
+/* Under Vulkan, llama.cpp counts each GPU once, and no software device. */
+static int llama_index(const struct dp_snapshot *snapshot, const struct dp_route *route)
+{
+    if (route->api != DP_API_VULKAN)
+        return route->api == DP_API_OPENCL ? 0 : route->indices[0];
+    int index = route->indices[0];
+    for (size_t i = 0; i < snapshot->device_count; i++) {
+        const struct devpick_device *device = &snapshot->devices[i];
+        bool counts = dp_is_gpu(device);
+        for (size_t j = 0; j < device->route_count; j++) {
+            const struct dp_route *other = &device->routes[j];
+            if (other->api != DP_API_VULKAN || !other->spec)
+                continue;
+            index -= !counts && other->indices[0] < route->indices[0];
+            counts = false;
+        }
+    }
+    return index;
+}
+
+static bool beats_cpu(const struct dp_snapshot *snapshot, const struct dp_fit_gpu *gpu)
+{
+    static const enum dp_purpose measures[] = {DP_FOR_GENERAL, DP_FOR_BANDWIDTH, DP_FOR_FP32};
+    const struct dp_route *cpu_route = dp_device_route(snapshot->cpu, DP_API_BIT(DP_API_CPU));
+    for (size_t i = 0; cpu_route && i < DP_COUNT(measures); i++) {
+        double own = dp_speed_for(gpu->device, gpu->route, measures[i]).value;
+        double cpu = dp_speed_for(snapshot->cpu, cpu_route, measures[i]).value;
+        if (dp_known(own) && dp_known(cpu))
+            return own > cpu;
+    }
+    return false;
+}
+
+static bool must_prove_itself(const struct dp_snapshot *snapshot,
+                              const struct devpick_device *device)
+{
+    bool apple = device->vendor && dp_equal(device->vendor, "apple");
+    return !apple && (device->kind == DP_INTEGRATED || is_phone(snapshot));
+}
+
+static void judge(const struct dp_fit_machine *machine, bool insist, struct dp_fit_gpu *gpu)
+{
+    const struct dp_fit_gpu *leader = machine->pool_count ? machine->pool[0] : NULL;
+    int capability = gpu->route->capability;
+    if (gpu->route->api == DP_API_CUDA && dp_known(capability) && capability < OLDEST_CUDA)
+        set_obstacle(gpu, "has CUDA capability %d.%d, and llama.cpp needs 5.0", capability / 100,
+                     capability % 100);
+    else if (!dp_known(gpu->device->budget.limit))
+        set_obstacle(gpu, "does not say how much memory it has");
+    else if (leader && leader->device->kind != gpu->device->kind)
+        set_obstacle(gpu, "is %s, unlike %s", dp_kind_name(gpu->device->kind), leader->route->spec);
+    else if (leader && leader->route->api != gpu->route->api)
+        set_obstacle(gpu, "is under another API than %s", leader->route->spec);
+    else if (!insist && must_prove_itself(machine->snapshot, gpu->device) &&
+             !beats_cpu(machine->snapshot, gpu))
+        set_obstacle(gpu, "is an integrated or mobile GPU that is not known to beat the CPU");
+    else if (machine->pool_count == DP_FIT_MOST_GPUS)
+        set_obstacle(gpu, "is beyond the %d GPUs that llama.cpp can use", DP_FIT_MOST_GPUS);
+}
+
+/* Goes through the ranking, as far as the CPU if that was asked for. */
+static void admit_ranked(struct dp_fit_machine *machine, struct dp_contest *contest, bool insist)
+{
+    for (struct dp_entrant *best; (best = dp_contest_best(contest));) {
+        const struct dp_term *term =
+            &contest->request->spec.terms[dp_standing(best, DP_STANDING_TERM)];
+        bool named = term->type != DP_TERM_AUTO;
+        if (best->device->kind == DP_CPU && named)
+            return;
+        best->taken = true;
+        if (!dp_is_gpu(best->device))
+            continue;
+        struct dp_fit_gpu *gpu = &machine->gpus[machine->gpu_count++];
+        *gpu = (struct dp_fit_gpu){best->device, best->route,
+                                   .index = llama_index(machine->snapshot, best->route)};
+        judge(machine, insist || named, gpu);
+        if (!*gpu->obstacle)
+            machine->pool[machine->pool_count++] = gpu;
+    }
+}
+
+static void list_the_rest(struct dp_fit_machine *machine, const struct dp_contest *contest)
+{
+    for (size_t i = 0; i < machine->snapshot->device_count; i++) {
+        const struct devpick_device *device = contest->entrants[i].device;
+        if (contest->entrants[i].taken || !dp_is_gpu(device))
+            continue;
+        struct dp_fit_gpu *gpu = &machine->gpus[machine->gpu_count++];
+        *gpu = (struct dp_fit_gpu){.device = device};
+        if (!dp_is_usable(device))
+            set_obstacle(gpu, "is %s%s%s", dp_state_name(device->state), device->reason ? ": " : "",
+                         device->reason ? device->reason : "");
+        else if (!dp_device_route(device, contest->apis))
+            set_obstacle(gpu, "is under no API through which llama.cpp could use it");
+        else
+            set_obstacle(gpu, "is not among the devices asked for");
+    }
+}
+
+devpick_status dp_fit_machine_open(const struct dp_snapshot *snapshot,
+                                   const struct dp_request *request, bool insist,
+                                   struct dp_fit_machine *machine)
+{
+    struct dp_request for_llama = *request;
+    struct dp_choice choice;
+    for_llama.apis &= llama_apis(snapshot);
+    for_llama.purpose = DP_FOR_BANDWIDTH;
+    *machine = (struct dp_fit_machine){.snapshot = snapshot};
+    machine->gpus = calloc(snapshot->device_count, sizeof *machine->gpus);
+    if (!machine->gpus)
+        return dp_fail_memory();
+
+    devpick_status status = dp_select(snapshot, &for_llama, &choice);
+    if (!status) {
+        for (size_t i = 0; i < snapshot->device_count; i++)
+            choice.contest.entrants[i].taken = false;
+        admit_ranked(machine, &choice.contest, insist);
+        list_the_rest(machine, &choice.contest);
+        machine->warning = choice.warning;
+        choice.warning = NULL;
+    }
+    dp_choice_free(&choice);
+    return status;
+}
+
+void dp_fit_machine_close(struct dp_fit_machine *machine)
+{
+    free(machine->gpus);
+    free(machine->warning);
+}
+
+const char *dp_fit_gpu_label(const struct dp_fit_gpu *gpu)
+{
+    return gpu->route ? gpu->route->spec : dp_device_label(gpu->device);
+}
+
+void dp_fit_machine_excuse(const struct dp_fit_machine *machine, struct dp_text *text)
+{
+    const struct dp_fit_gpu *best = machine->gpus;
+    if (machine->gpu_count)
+        dp_text_add(text, "%s '%s' %s", dp_fit_gpu_label(best), best->device->name, best->obstacle);
+    else
+        dp_text_add(text, "there is no usable GPU");
+}
+
+void dp_fit_gpu_name(const struct dp_fit_gpu *gpu, struct dp_text *text)
+{
+    static const char *const prefixes[] = {[DP_API_CUDA] = "CUDA",
+                                           [DP_API_HIP] = "ROCm",
+                                           [DP_API_METAL] = "MTL",
+                                           [DP_API_VULKAN] = "Vulkan"};
+    if (gpu->route->api == DP_API_OPENCL)
+        dp_text_add(text, "GPUOpenCL");
+    else
+        dp_text_add(text, "%s%d", prefixes[gpu->route->api], gpu->index);
+}

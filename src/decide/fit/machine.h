@@ -1,0 +1,43 @@
+/* A snapshot as llama.cpp sees it: which GPUs it can use together, and what it calls them. */
+#ifndef DP_DECIDE_FIT_MACHINE_H
+#define DP_DECIDE_FIT_MACHINE_H
+
+#include "decide/fit/layout.h"
+#include "decide/request.h"
+
+struct dp_fit_gpu {
+    const struct devpick_device *device;
+    const struct dp_route *route; /* NULL if it cannot be reached */
+    int index;                    /* among llama.cpp's devices of that API */
+    char obstacle[256];           /* why it gets no layers, to follow its name; "" if it may */
+};
+
+struct dp_fit_machine {
+    const struct dp_snapshot *snapshot;
+    struct dp_fit_gpu *gpus; /* all of them, the best first */
+    size_t gpu_count;
+    const struct dp_fit_gpu *pool[DP_FIT_MOST_GPUS]; /* those without an obstacle */
+    int pool_count;
+    char *warning; /* or NULL: what might have been used does not work */
+};
+
+/* With `insist`, as when layers are requested, a GPU need not be known to beat the CPU.
+ * dp_fit_machine_close() is due even after a failure. */
+devpick_status dp_fit_machine_open(const struct dp_snapshot *snapshot,
+                                   const struct dp_request *request, bool insist,
+                                   struct dp_fit_machine *machine);
+void dp_fit_machine_close(struct dp_fit_machine *machine);
+
+/* What to call it in a message. */
+const char *dp_fit_gpu_label(const struct dp_fit_gpu *gpu);
+/* Adds why the pool is empty. */
+void dp_fit_machine_excuse(const struct dp_fit_machine *machine, struct dp_text *text);
+/* Adds its name for -dev, such as "CUDA0". */
+void dp_fit_gpu_name(const struct dp_fit_gpu *gpu, struct dp_text *text);
+
+static inline uint64_t dp_fit_budget(const struct devpick_device *device)
+{
+    return (uint64_t)dp_most(device->budget.limit, 0);
+}
+
+#endif
