@@ -1,0 +1,244 @@
+#include "fit.h"
+
+#include "common.h"
+#include "output.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_MODELS = 1024 };
+enum form { ARGUMENTS, COMMAND, LAYERS, JSON, SCREEN };
+
+struct job {
+    const struct arguments *arguments;
+    devpick_fit_options options;
+    size_t form;
+    devpick_snapshot *snapshot;
+    bool may_measure;
+    devpick_plan *plans[MOST_MODELS];
+    size_t plan_count;
+    char refusal[4096]; /* why the last plan does not fit */
+    int failure;        /* the exit status for a model that could not be planned at all */
+};
+
+static devpick_status plan_once(const struct job *job, const devpick_model *model,
+                                devpick_plan **plan)
+{
+    const char *parameters = given(job->arguments, "params");
+    if (!parameters)
+        return devpick_fit(job->snapshot, model, &job->options, plan);
+    return devpick_fit_rough(job->snapshot, parameters, given(job->arguments, "quant"),
+                             &job->options, plan);
+}
+
+/* A device that cannot be measured costs the plan its speed, and nothing else. */
+static bool measure_for(struct job *job, const devpick_plan *plan)
+{
+    bool measured = false;
+    if (job->may_measure && devpick_plan_measure(plan, job->snapshot, &measured)) {
+        complain("%s", devpick_error());
+        job->may_measure = false;
+    }
+    return measured;
+}
+
+static void add_plan(struct job *job, const devpick_model *model)
+{
+    devpick_plan *plan;
+    devpick_status status = plan_once(job, model, &plan);
+    if (!status && measure_for(job, plan)) {
+        devpick_plan_free(plan);
+        status = plan_once(job, model, &plan);
+        /* What is still unmeasured is busy, and would be so for the next model too. */
+        job->may_measure &= plan && !devpick_value_get(devpick_plan_value(plan), "unmeasured");
+    }
+    if (!plan) {
+        job->failure = fail(status);
+        return;
+    }
+    if (status)
+        snprintf(job->refusal, sizeof job->refusal, "%s", devpick_error());
+    job->plans[job->plan_count++] = plan;
+}
+
+static void add_model(struct job *job, const char *source)
+{
+    devpick_model *model;
+    devpick_status status = devpick_model_open(source, given(job->arguments, "mmproj"), &model);
+    if (status)
+        job->failure = fail(status);
+    else
+        add_plan(job, model);
+    devpick_model_free(model);
+}
+
+/* Returns how many models the source stands for. */
+static size_t add_source(struct job *job, const char *source)
+{
+    char *sources;
+    size_t count = 0;
+    devpick_status status = devpick_model_list(source, &sources);
+    if (status) {
+        job->failure = fail(status);
+        return 1;
+    }
+    job->may_measure |= strchr(sources, '\n') != strrchr(sources, '\n');
+    for (char *rest = sources; *rest; count++) {
+        if (job->plan_count == MOST_MODELS) {
+            complain("at most %d models can be compared", MOST_MODELS);
+            job->failure = EXIT_USAGE;
+            break;
+        }
+        add_model(job, strsep(&rest, "\n"));
+    }
+    devpick_free(sources);
+    return count;
+}
+
+static bool has_warning(const devpick_plan *plan, const char *text)
+{
+    const devpick_value *warnings = devpick_value_get(devpick_plan_value(plan), "warnings");
+    for (size_t i = 0; i < devpick_value_count(warnings); i++) {
+        if (strcmp(devpick_value_text(devpick_value_at(warnings, i), "", ""), text) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Those of the machine come with every plan, and are printed once. */
+static void print_warnings(const struct job *job)
+{
+    for (size_t i = 0; i < job->plan_count; i++) {
+        const devpick_value *list =
+            devpick_value_get(devpick_plan_value(job->plans[i]), "warnings");
+        for (size_t j = 0; j < devpick_value_count(list); j++) {
+            const char *text = devpick_value_text(devpick_value_at(list, j), "", "");
+            if (i == 0 || !has_warning(job->plans[i - 1], text))
+                complain("%s", text);
+        }
+    }
+}
+
+/* `best` is `whole`, or the first plan of that comparison. */
+static int print_result(const struct job *job, const devpick_plan *whole, const devpick_plan *best)
+{
+    const devpick_value *plan = devpick_plan_value(best);
+    bool fits = devpick_value_flag(plan, "fits");
+    int status = 0;
+    if (job->form == JSON)
+        status = print_json(devpick_plan_value(whole));
+    else if (job->form == SCREEN)
+        print_plan(devpick_plan_value(whole));
+    else if (fits && job->form == ARGUMENTS)
+        print_plan_arguments(plan);
+    else if (fits && job->form == COMMAND)
+        print_plan_command(plan);
+    else if (fits)
+        printf("%d\n", devpick_plan_gpu_layers(best));
+
+    print_warnings(job);
+    if (!fits)
+        complain("%s", whole == best ? job->refusal : "none of the models fits");
+    else if (job->form < JSON && !devpick_plan_gpu_layers(best) &&
+             devpick_value_get(plan, "reason"))
+        complain("no layers on a GPU: %s", devpick_value_text(plan, "reason", ""));
+    return status ? status : fits ? 0 : EXIT_NO_MATCH;
+}
+
+static int plan_and_print(struct job *job)
+{
+    const struct arguments *arguments = job->arguments;
+    size_t models = given(arguments, "model") ? add_source(job, given(arguments, "model")) : 0;
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        models += add_source(job, arguments->operands[i]);
+    if (!models)
+        add_plan(job, NULL);
+    /* A script must not be handed the best of those that happened to be readable. */
+    if (!job->plan_count || (job->failure && job->form < JSON))
+        return job->failure;
+
+    devpick_plan *comparison = NULL;
+    devpick_status status = DEVPICK_OK;
+    if (models > 1 && (status = devpick_plan_compare(job->plans, job->plan_count, &comparison)))
+        return fail(status);
+    int exit_status = print_result(job, comparison ? comparison : job->plans[0], job->plans[0]);
+    devpick_plan_free(comparison);
+    return job->failure ? job->failure : exit_status;
+}
+
+static bool is_stdin(const char *source)
+{
+    return source && strcmp(source, "-") == 0;
+}
+
+static const char *find_clash(const struct arguments *arguments)
+{
+    bool has_model = arguments->operand_count || given(arguments, "model");
+    int readers = is_stdin(given(arguments, "model")) + is_stdin(given(arguments, "mmproj")) +
+                  is_stdin(given(arguments, "machine"));
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        readers += is_stdin(arguments->operands[i]);
+    if (readers > 1)
+        return "only one thing can come from standard input";
+    if (given(arguments, "print") && given(arguments, "json"))
+        return "give --print or --json, not both";
+    if (given(arguments, "params") && has_model)
+        return "give a model or --params, not both";
+    if (given(arguments, "params") && given(arguments, "print"))
+        return "--params is too rough to --print flags for: give the model's file or URL";
+    if (given(arguments, "quant") && !given(arguments, "params"))
+        return "--quant goes with --params; in a repository, write hf:OWNER/REPO:QUANT";
+    return given(arguments, "mmproj") && !has_model ? "--mmproj needs a model" : NULL;
+}
+
+static int read_options(const struct arguments *arguments, struct job *job)
+{
+    static const char *const forms[] = {"args", "command", "layers", NULL};
+    const char *clash = find_clash(arguments);
+    if (clash)
+        complain("%s", clash);
+    job->form = given(arguments, "json") ? JSON : SCREEN;
+    if (clash || !given_choice(arguments, "print", forms, &job->form) ||
+        !read_llama_options(arguments, &job->options))
+        return EXIT_USAGE;
+    job->options.spec = given(arguments, "device");
+    /* Flags for one model do not depend on its speed, but the choice among several does. */
+    job->may_measure = job->form >= JSON || arguments->operand_count > 1;
+    devpick_status status = devpick_fit_check(&job->options);
+    return status ? fail(status) : 0;
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct job job = {.arguments = arguments};
+    int status = read_options(arguments, &job);
+    if (status == 0)
+        status = take_snapshot(arguments, true, &job.snapshot);
+    if (status == 0)
+        status = plan_and_print(&job);
+    while (job.plan_count)
+        devpick_plan_free(job.plans[--job.plan_count]);
+    devpick_snapshot_free(job.snapshot);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"model", "MODEL", "the same as an operand", "m"},
+    {"mmproj", "MODEL", "the model's multimodal projector", "mm"},
+    {"device", "SPEC", "use only these devices, such as cuda:1 or cuda:0,cuda:2", NULL},
+    {"params", "N", "with no model, a rough range for one of this size, such as 70B", NULL},
+    {"quant", "TYPE", "its quantisation (default Q4_K_M)", NULL},
+    {"print", "FORM", "only llama.cpp's args, a whole command, or the number of layers", NULL},
+    {0},
+};
+
+const struct verb verb_fit = {
+    .name = "fit",
+    .operands = "[MODEL...]",
+    .summary = "Work out from a GGUF model's header what it needs, how many layers fit on the GPU, "
+               "how fast it will run, and llama.cpp's flags. MODEL is a file, -, a URL, "
+               "ollama:NAME or hf:OWNER/REPO, which may end in :QUANT or /FILE.",
+    .most_operands = MOST_MODELS,
+    .flags = (const struct flag *const[]){llama_flags, flags, json_flags, source_flags, NULL},
+    .run = run,
+};

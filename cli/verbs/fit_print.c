@@ -1,0 +1,337 @@
+#include "fit.h"
+#include "table.h"
+
+#include <string.h>
+
+enum { LABEL_WIDTH = 11, LINE_BYTES = 4096 };
+
+static double number(const devpick_value *value, const char *path)
+{
+    return devpick_value_number(value, path, -1);
+}
+
+static const char *text(const devpick_value *value, const char *path)
+{
+    return devpick_value_text(value, path, "");
+}
+
+static struct words size(const devpick_value *value, const char *path)
+{
+    return size_words(number(value, path));
+}
+
+static struct words speed(const devpick_value *value, const char *path)
+{
+    struct words words = {"-"};
+    double rate = number(value, path);
+    if (rate >= 0)
+        snprintf(words.text, sizeof words.text, "%.*f", rate < 1 ? 2 : rate < 10, rate);
+    return words;
+}
+
+static struct words parameter_words(double count)
+{
+    struct words words;
+    if (count < 1e9)
+        snprintf(words.text, sizeof words.text, "%.0fM", count / 1e6);
+    else
+        snprintf(words.text, sizeof words.text, "%.*fB", count < 1e10, count / 1e9);
+    return words;
+}
+
+static bool is_placed(const devpick_value *plan, const char *placement)
+{
+    return strcmp(text(plan, "placement"), placement) == 0;
+}
+
+static enum colour verdict_colour(const devpick_value *plan)
+{
+    return is_placed(plan, "gpu") ? GREEN : is_placed(plan, "none") ? RED : YELLOW;
+}
+
+static const char *verdict(const devpick_value *plan)
+{
+    return is_placed(plan, "gpu")       ? "on the GPU"
+           : is_placed(plan, "partial") ? "partly on the GPU"
+           : is_placed(plan, "cpu")     ? "on the CPU"
+                                        : "does not fit";
+}
+
+static void print_label(const char *label)
+{
+    printf("%s%-*s%s", paint(stdout, BOLD), LABEL_WIDTH, label, paint(stdout, PLAIN));
+}
+
+static void print_line(const char *label, enum colour colour, const char *line)
+{
+    print_label(label);
+    fputs(paint(stdout, colour), stdout);
+    print_wrapped(stdout, LABEL_WIDTH, line);
+    fputs(paint(stdout, PLAIN), stdout);
+}
+
+/* ---- Flags ---- */
+
+static void print_quoted(const char *word)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+,-./:@_";
+    bool quoted = word[strspn(word, plain)];
+    fputs(quoted ? "'" : "", stdout);
+    for (; *word; word++) {
+        if (*word == '\'')
+            fputs("'\\'", stdout);
+        putchar(*word);
+    }
+    fputs(quoted ? "'" : "", stdout);
+}
+
+static void print_words(const devpick_value *words, const char *end)
+{
+    size_t count = devpick_value_count(words);
+    for (size_t i = 0; i < count; i++) {
+        print_quoted(text(devpick_value_at(words, i), ""));
+        fputs(i + 1 < count ? " " : end, stdout);
+    }
+}
+
+void print_plan_arguments(const devpick_value *plan)
+{
+    print_words(devpick_value_get(plan, "args"), "\n");
+}
+
+void print_plan_command(const devpick_value *plan)
+{
+    fputs("llama-server ", stdout);
+    print_words(devpick_value_get(plan, "model.args"), " ");
+    print_words(devpick_value_get(plan, "server_args"), " ");
+    print_plan_arguments(plan);
+}
+
+/* It is never wrapped, so that it can be pasted. */
+static void print_run_line(const devpick_value *plan)
+{
+    if (!devpick_value_get(plan, "args"))
+        return;
+    print_label("Run");
+    print_plan_command(plan);
+}
+
+/* ---- One model ---- */
+
+static void print_heading(const devpick_value *plan)
+{
+    const devpick_value *model = devpick_value_get(plan, "model");
+    char line[LINE_BYTES] = "";
+    APPEND(line, "%s: %s, %s parameters, %s",
+           devpick_value_text(model, "name", text(model, "source")), text(model, "architecture"),
+           parameter_words(number(model, "parameters")).text, size(model, "bytes").text);
+    if (devpick_value_get(model, "projector_bytes"))
+        APPEND(line, ", and a projector of %s", size(model, "projector_bytes").text);
+    print_line("Model", PLAIN, line);
+
+    line[0] = '\0';
+    APPEND(line, "%.0f tokens", number(plan, "ctx"));
+    if (number(plan, "parallel") > 1)
+        APPEND(line, " among %.0f sequences", number(plan, "parallel"));
+    if (devpick_value_get(model, "trained_ctx"))
+        APPEND(line, " (trained for %.0f)", number(model, "trained_ctx"));
+    APPEND(line, ", cache %s/%s, flash attention %s, batch %.0f", text(plan, "cache_type_k"),
+           text(plan, "cache_type_v"), devpick_value_flag(plan, "flash_attention") ? "on" : "off",
+           number(plan, "ubatch"));
+    print_line("Context", PLAIN, line);
+}
+
+static const char *const parts[] = {"model", "context", "compute", "overhead", "total"};
+
+static void add_device(struct table *table, const devpick_value *device)
+{
+    double shared = devpick_value_number(device, "shared", 0);
+    double used = number(device, "total") + shared;
+    double budget = number(device, "budget");
+    double share = budget > 0 ? used / budget : 1;
+    char note[LINE_BYTES] = "";
+
+    table_cell(table, used > 0 ? BOLD : DIM, "%s", text(device, "spec"));
+    table_cell(table, used > 0 ? PLAIN : DIM, "%.0f", number(device, "layers"));
+    for (size_t i = 0; i < COUNT(parts); i++)
+        table_cell(table, used > 0 ? PLAIN : DIM, "%s",
+                   used > 0 ? size(device, parts[i]).text : "-");
+    table_cell(table, used > 0 ? PLAIN : DIM, "%s", size_words(budget).text);
+    if (used > 0)
+        APPEND(note, "%s%s%.0f%% of the budget of ", bar(share).text, *bar(share).text ? " " : "",
+               100 * share);
+    APPEND(note, "%s", devpick_value_text(device, "reason", text(device, "name")));
+    if (shared > 0)
+        APPEND(note, ", counting the GPU's %s: they share one memory", size_words(shared).text);
+    table_note(table, used > 0 ? (share > 1 ? RED : share > 0.9 ? YELLOW : GREEN) : DIM, note);
+}
+
+static void print_devices(const devpick_value *devices)
+{
+    static const struct column columns[] = {
+        {"DEVICE", LEFT},   {"LAYERS", RIGHT},   {"WEIGHTS", RIGHT}, {"CACHE", RIGHT},
+        {"COMPUTE", RIGHT}, {"OVERHEAD", RIGHT}, {"TOTAL", RIGHT},   {"BUDGET", RIGHT}};
+    struct table table = {.columns = columns, .column_count = COUNT(columns)};
+    for (size_t i = 0; i < devpick_value_count(devices); i++)
+        add_device(&table, devpick_value_at(devices, i));
+    putchar('\n');
+    table_print(&table, stdout);
+    putchar('\n');
+}
+
+static void print_verdict(const devpick_value *plan)
+{
+    char line[LINE_BYTES] = "";
+    if (!devpick_value_flag(plan, "fits")) {
+        print_line("Fits", RED, "no");
+        return;
+    }
+    APPEND(line, "yes, %s", verdict(plan));
+    if (number(plan, "gpu_layers") > 0)
+        APPEND(line, ": %.0f of %.0f layers", number(plan, "gpu_layers"), number(plan, "layers"));
+    if (number(plan, "gpu_layers") > 0 && number(plan, "cpu_moe") > 0)
+        APPEND(line, ", with the experts of the first %.0f on the CPU", number(plan, "cpu_moe"));
+    if (is_placed(plan, "cpu") && *text(plan, "reason"))
+        APPEND(line, ", since %s", text(plan, "reason"));
+    if (devpick_value_flag(plan, "estimated"))
+        APPEND(line, " (an estimate)");
+    print_line("Fits", verdict_colour(plan), line);
+}
+
+static void print_room(const devpick_value *plan)
+{
+    char line[LINE_BYTES] = "";
+    if (devpick_value_get(plan, "tokens_per_second"))
+        APPEND(line, "about %s tokens a second, and %s when the context is full",
+               speed(plan, "tokens_per_second").text, speed(plan, "tokens_per_second_full").text);
+    else if (devpick_value_get(plan, "unmeasured"))
+        APPEND(line, "unknown until 'devpick measure %s' has run on that machine",
+               text(plan, "unmeasured.0"));
+    if (*line)
+        print_line("Speed", PLAIN, line);
+
+    line[0] = '\0';
+    APPEND(line, "for a context of up to %.0f with these layers, or for %.0f instance%s",
+           number(plan, "max_ctx"), number(plan, "instances"),
+           number(plan, "instances") == 1 ? "" : "s");
+    print_line("Room", PLAIN, line);
+}
+
+static void print_changes(const devpick_value *plan)
+{
+    const devpick_value *changes = devpick_value_get(plan, "changes");
+    const char *label = devpick_value_flag(plan, "fits") ? "All on GPU" : "Would fit";
+    for (size_t i = 0; i < devpick_value_count(changes); i++) {
+        char line[LINE_BYTES] = "";
+        APPEND(line, "%swith %s", i ? "or " : "", text(devpick_value_at(changes, i), "text"));
+        print_line(i ? "" : label, PLAIN, line);
+    }
+}
+
+static void print_model(const devpick_value *plan)
+{
+    print_heading(plan);
+    print_devices(devpick_value_get(plan, "devices"));
+    print_verdict(plan);
+    if (devpick_value_flag(plan, "fits"))
+        print_room(plan);
+    print_changes(plan);
+    print_run_line(plan);
+}
+
+/* ---- Several models, and none ---- */
+
+/* A repository's name is the same in every row, and the Run line has it. */
+static const char *short_name(const devpick_value *plan)
+{
+    bool from_hub = strcmp(text(plan, "model.args.0"), "-hf") == 0;
+    return text(plan, from_hub ? "model.args.3" : "model.source");
+}
+
+static void add_model_row(struct table *table, const devpick_value *plan)
+{
+    bool fits = devpick_value_flag(plan, "fits");
+    char note[LINE_BYTES] = "";
+    table_cell(table, PLAIN, "%s", short_name(plan));
+    table_cell(table, PLAIN, "%s", size(plan, "model.bytes").text);
+    table_cell(table, verdict_colour(plan), "%s%s", fits ? text(plan, "placement") : "no",
+               devpick_value_flag(plan, "estimated") ? " (estimate)" : "");
+    if (fits)
+        APPEND(note, "%.0f/%.0f", number(plan, "gpu_layers"), number(plan, "layers"));
+    table_cell(table, PLAIN, "%s", fits ? note : "-");
+    table_cell(table, PLAIN, "%.0d", fits ? (int)number(plan, "cpu_moe") : 0);
+    table_cell(table, PLAIN, "%.0f", number(plan, "ctx"));
+    table_cell(table, PLAIN, "%s", speed(plan, "tokens_per_second").text);
+}
+
+static void print_comparison(const devpick_value *plans)
+{
+    static const struct column columns[] = {
+        {"MODEL", WRAP},    {"SIZE", RIGHT},    {"FITS", LEFT},     {"LAYERS", RIGHT},
+        {"CPU MOE", RIGHT}, {"CONTEXT", RIGHT}, {"TOKENS/S", RIGHT}};
+    struct table table = {.columns = columns, .column_count = COUNT(columns)};
+    for (size_t i = 0; i < devpick_value_count(plans); i++)
+        add_model_row(&table, devpick_value_at(plans, i));
+    table_print(&table, stdout);
+    putchar('\n');
+    print_run_line(devpick_value_at(plans, 0));
+    if (!devpick_value_flag(plans, "0.fits"))
+        print_changes(devpick_value_at(plans, 0));
+}
+
+static void print_rough(const devpick_value *plan)
+{
+    static const char *const labels[] = {"Weights", "Cache", "Compute", "Overhead", "Total"};
+    const devpick_value *low = devpick_value_get(plan, "low");
+    const devpick_value *high = devpick_value_get(plan, "high");
+    char line[LINE_BYTES];
+    snprintf(line, sizeof line,
+             "rough figures for a dense model of %s parameters in %s, with a "
+             "context of %.0f; a model's file or URL gives exact ones",
+             parameter_words(number(plan, "parameters")).text, text(plan, "quantisation"),
+             number(plan, "ctx"));
+    print_line("Model", YELLOW, line);
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        snprintf(line, sizeof line, "%s", size(low, parts[i]).text);
+        if (strcmp(line, size(high, parts[i]).text) != 0)
+            APPEND(line, " to %s", size(high, parts[i]).text);
+        print_line(labels[i], PLAIN, line);
+    }
+    snprintf(line, sizeof line, "%s", verdict(low));
+    if (verdict(low) != verdict(high))
+        APPEND(line, " at the low end; at the high end, %s", verdict(high));
+    print_line("Fit", verdict_colour(high), line);
+    if (!devpick_value_get(low, "tokens_per_second") ||
+        !devpick_value_get(high, "tokens_per_second"))
+        return;
+    snprintf(line, sizeof line, "%s to %s tokens a second", speed(high, "tokens_per_second").text,
+             speed(low, "tokens_per_second").text);
+    print_line("Speed", PLAIN, line);
+}
+
+static void print_without_model(const devpick_value *plan)
+{
+    char line[LINE_BYTES] = "";
+    APPEND(line, "%.0f%s", number(plan, "gpu_layers"), is_placed(plan, "gpu") ? " (all)" : "");
+    if (*text(plan, "reason"))
+        APPEND(line, ", since %s", text(plan, "reason"));
+    else if (!is_placed(plan, "cpu"))
+        APPEND(line, ", on %s '%s'; name a model to see how many fit", text(plan, "devices.0.spec"),
+               text(plan, "devices.0.name"));
+    print_line("GPU layers", verdict_colour(plan), line);
+    print_label("Flags");
+    print_plan_arguments(plan);
+}
+
+void print_plan(const devpick_value *plan)
+{
+    if (devpick_value_get(plan, "models"))
+        print_comparison(devpick_value_get(plan, "models"));
+    else if (devpick_value_get(plan, "high"))
+        print_rough(plan);
+    else if (devpick_value_get(plan, "model"))
+        print_model(plan);
+    else if (devpick_value_flag(plan, "fits"))
+        print_without_model(plan);
+}
