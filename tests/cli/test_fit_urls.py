@@ -1,0 +1,194 @@
+"""Models over HTTP, from servers of the test's own on loopback."""
+
+import json
+import re
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote, unquote
+
+import pytest
+from fit_families import llama_1b, llama_8b, projector
+from fit_truth import ROOMY
+from harness import MIB
+from snapshots import card, machine
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        server = self.server
+        server.requests.append((self.path, self.headers["Authorization"]))
+        answer = server.answers.get(unquote(self.path.partition("?")[0]), 404)
+        if isinstance(answer, int):
+            self.reply(answer, b"<html>no</html>")
+        elif isinstance(answer, str):
+            self.reply(302, b"moved", Location=answer)
+        elif isinstance(answer, bytes):
+            self.reply(200, answer)
+        else:
+            self.send_file(answer)
+
+    def reply(self, code, body, length=None, **headers):
+        self.send_response(code)
+        for name, value in {"Content-Length": length or len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def send_file(self, path):
+        size = path.stat().st_size
+        first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+        last = min(last, size - 1)
+        with path.open("rb") as file, suppress(ConnectionError):
+            if self.server.ranges == "ignored":
+                self.close_connection = True
+                self.reply(200, file.read(16 * MIB), size)
+                return
+            first += self.server.ranges == "wrong"
+            file.seek(first)
+            self.server.sent += last + 1 - first
+            content_range = {"Content-Range": f"bytes {first}-{last}/{size}"}
+            self.reply(206, file.read(last + 1 - first), **content_range)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(answers):
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        server.answers, server.requests, server.sent, server.ranges = answers, [], 0, "kept"
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def hub(devpick, serve, tmp_path):
+    """A repository whose files are on another host, as they are on Hugging Face."""
+    files = {
+        "m-Q4_K_M.gguf": llama_8b().write(tmp_path / "q4"),
+        "m-BF16.gguf": llama_8b("F16").write(tmp_path / "bf16"),
+        "extra/m Q6_K+.gguf": llama_8b("Q6_K").write(tmp_path / "q6"),
+        "mmproj-F16.gguf": projector().write(tmp_path / "projector"),
+        "README.md": b"# A model",
+    }
+    files |= {f"Q8_0/{p.name}": p for p in llama_8b("Q8_0").write_parts(tmp_path / "m-Q8_0", 2)}
+    store = serve({f"/{name}": path for name, path in files.items()})
+    answers = {f"/o/r/resolve/main/{name}": f"{store.url}/{quote(name)}?signed" for name in files}
+    listing = {"siblings": [{"rfilename": name} for name in files]}
+    server = serve(answers | {"/api/models/o/r": json.dumps(listing).encode()})
+    server.store = store
+    devpick.env["HF_ENDPOINT"] = server.url + "/"
+    return server
+
+
+@pytest.mark.parametrize("ranges", ["kept", "ignored"])
+def test_a_url_gives_what_the_file_does(devpick, serve, tmp_path, ranges):
+    model = llama_8b().with_vocabulary(megabytes=5)
+    path = model.write(tmp_path / "m.gguf")
+    server = serve({"/m.gguf": path, "/latest": "/m.gguf"})
+    server.ranges = ranges
+    plan = devpick.json("fit", f"{server.url}/latest", *devpick.machine(ROOMY))
+    assert plan["devices"] == devpick.json("fit", path, *devpick.machine(ROOMY))["devices"]
+    assert plan["model"]["args"] == ["-mu", f"{server.url}/latest"]
+    assert server.sent <= len(model.header()) + 2 * MIB
+    assert [path for path, _ in server.requests].count("/latest") == 1
+    assert len(server.requests) < 10
+
+
+def test_a_repository_is_a_table_of_its_quantisations(devpick, hub):
+    source = devpick.machine(machine(card(0, gib=12)))
+    plans = devpick.json("fit", "hf:o/r", *source)["models"]
+    names = [
+        "Q8_0/m-Q8_0-00001-of-00002.gguf",
+        "extra/m Q6_K+.gguf",
+        "m-Q4_K_M.gguf",
+        "m-BF16.gguf",
+    ]
+    assert [plan["model"]["source"] for plan in plans] == [f"hf:o/r/{name}" for name in names]
+    assert [plan["placement"] for plan in plans] == ["gpu", "gpu", "gpu", "partial"]
+    assert f"llama-server -hf o/r -hff {names[0]} --no-mmproj -c" in devpick.out(
+        "fit", "hf:o/r", *source
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "file"),
+    [
+        ("hf:o/r:q4_k_m", "m-Q4_K_M.gguf"),
+        ("HF:o/r:Q8_0", "Q8_0/m-Q8_0-00001-of-00002.gguf"),
+        ("hf:o/r/Q8_0/m-Q8_0-00002-of-00002.gguf", "Q8_0/m-Q8_0-00001-of-00002.gguf"),
+    ],
+)
+def test_one_file_of_a_repository(devpick, hub, source, file):
+    plan = devpick.json(
+        "fit", source, "--mmproj", "hf:o/r/mmproj-F16.gguf", *devpick.machine(ROOMY)
+    )
+    projector_url = f"{hub.url}/o/r/resolve/main/mmproj-F16.gguf"
+    assert plan["model"]["args"] == ["-hf", "o/r", "-hff", file, "--mmproj-url", projector_url]
+
+
+def test_the_address_of_a_files_page_is_understood(devpick, hub):
+    assert devpick.json("fit", f"{hub.url}/o/r/blob/main/m-BF16.gguf", *devpick.machine(ROOMY))[
+        "fits"
+    ]
+
+
+def test_the_token_goes_to_the_hub_alone(devpick, hub):
+    source = devpick.machine(ROOMY)
+    devpick.env["HF_TOKEN"] = " secret\r\n"
+    result = devpick.run("fit", "hf:o/r", f"{hub.store.url}/m-BF16.gguf", "--json", *source)
+    assert {token for _, token in hub.requests} == {"Bearer secret"}
+    assert {token for _, token in hub.store.requests} == {None}
+    assert "secret" not in result.stdout + result.stderr
+
+    devpick.env["HF_ENDPOINT"] = hub.store.url[:-1]  # which that server's address starts with
+    devpick.run("fit", f"{hub.store.url}/m-BF16.gguf", *source)
+    assert {token for _, token in hub.store.requests} == {None}
+
+
+def test_failures_name_their_cause(devpick, hub, tmp_path):
+    short = tmp_path / "short"
+    short.write_bytes(llama_1b().header()[:900])
+    hub.answers |= {"/api/models/o/gated": 401, "/api/models/o/bare": b'{"siblings": []}'}
+    hub.answers |= {"/page": b"<html>Sign in</html>", "/loop": "/loop", "/short": short}
+    hub.answers |= {"/local": short.as_uri(), "/api/models/o/odd": b"<html>"}
+    for source, message in {
+        "hf:o/r:Q4_K": "no file is Q4_K. The repository has:\n  m-Q4_K_M.gguf",
+        "hf:o/r:F16": "no file is F16",
+        "hf:o/r/absent.gguf": "HTTP 404",
+        "hf:o/gated": "gated, private or misspelt; set HF_TOKEN",
+        "hf:o/bare": "has no GGUF model",
+        "hf:o/odd": "gave no list of files",
+        f"{hub.url}/page": "an HTML or XML page",
+        f"{hub.url}/loop": "redirects more than 10 times",
+        f"{hub.url}/local": "which is not HTTPS",
+        f"{hub.url}/short": "truncated",
+    }.items():
+        assert message in devpick.error(1, "fit", source, *devpick.machine(ROOMY))
+    hub.store.ranges = "wrong"
+    assert "another range" in devpick.error(1, "fit", "hf:o/r:BF16", *devpick.machine(ROOMY))
+    for source in "hf:", "hf:owner", "hf:o/r:", "hf:o/r?x":
+        assert "write hf:OWNER/REPO" in devpick.error(2, "fit", source, *devpick.machine(ROOMY))
+
+
+def test_libcurl_is_loaded_for_a_url_only(devpick, hub, tmp_path):
+    def loads_libcurl(source):
+        arguments = [source, *devpick.machine(ROOMY)]
+        return "libcurl" in devpick.run("fit", *arguments, env={"LD_DEBUG": "files"}).stderr
+
+    assert loads_libcurl("hf:o/r:BF16")
+    assert not loads_libcurl(llama_1b().write(tmp_path / "m.gguf"))
