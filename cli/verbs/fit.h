@@ -2,7 +2,6 @@
 #ifndef CLI_VERBS_FIT_H
 #define CLI_VERBS_FIT_H
 
-#include "devpick_fit.h"
 #include "verb.h"
 
 /* llama.cpp's own options, as it spells them. */

@@ -2,7 +2,7 @@
 #define DP_API_FIT_H
 
 #include "decide/fit/model.h"
-#include "devpick_fit.h"
+#include "devpick.h"
 
 struct devpick_model {
     struct dp_fit_model data;

@@ -1,7 +1,6 @@
 #include "base/text.h"
 #include "decide/fit/arena.h"
 #include "decide/fit/graph.h"
-#include "devpick_fit.h"
 #include "unit.h"
 
 #include <stdio.h>

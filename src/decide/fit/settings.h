@@ -3,7 +3,7 @@
 #define DP_DECIDE_FIT_SETTINGS_H
 
 #include "decide/fit/model.h"
-#include "devpick_fit.h"
+#include "devpick.h"
 
 enum {
     DP_FIT_CTX_STEP = 256, /* llama.cpp rounds each sequence's cache up to so many tokens */
