@@ -3,6 +3,7 @@
 #include "base/library.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 json_t *dp_sighting_add(json_t *report, const char *driver)
@@ -46,6 +47,14 @@ void dp_sighting_put_state(json_t *sighting, enum dp_state state, const char *re
     dp_put_text(sighting, "reason", reason);
 }
 
+void dp_sighting_put_ecc(json_t *sighting, int64_t corrected, int64_t uncorrected)
+{
+    if (!dp_known(corrected) && !dp_known(uncorrected))
+        return;
+    dp_put_integer(dp_object_in(sighting, "ecc"), "corrected", corrected);
+    dp_put_integer(dp_object_in(sighting, "ecc"), "uncorrected", uncorrected);
+}
+
 static void note_library(void *files, const char *path)
 {
     json_t *name = json_string(path); /* NULL unless it is UTF-8 */
@@ -66,16 +75,18 @@ static int agreement(const char *a, const char *b)
     return strcmp(a, b) == 0 ? 1 : -1;
 }
 
+/* What the target's own driver says, which is noted in its route where the device differs. */
+static const char *own_text(const struct dp_target *target, const char *key)
+{
+    return dp_get_text_or(target->route, key, dp_get_text(target->device, key));
+}
+
 int dp_sighting_likeness(const json_t *sighting, const struct dp_target *target)
 {
-    const char *own_name = dp_get_text(target->route, "name");
-    const char *own_uuid = dp_get_text(target->route, "uuid");
-    int name = agreement(dp_get_text(sighting, "name"),
-                         own_name ? own_name : dp_get_text(target->device, "name"));
-    int uuid =
-        agreement(dp_uuid_digits(dp_get_text(sighting, "uuid")).text,
-                  dp_uuid_digits(own_uuid ? own_uuid : dp_get_text(target->device, "uuid")).text);
-    int pci = agreement(dp_get_text(sighting, "pci"), dp_get_text(target->device, "pci"));
+    int name = agreement(dp_get_text(sighting, "name"), own_text(target, "name"));
+    int uuid = agreement(dp_uuid_digits(dp_get_text(sighting, "uuid")).text,
+                         dp_uuid_digits(own_text(target, "uuid")).text);
+    int pci = agreement(dp_get_text(sighting, "pci"), own_text(target, "pci"));
     int spec = agreement(dp_get_text(sighting, "apis.0.spec"), dp_get_text(target->route, "spec"));
     if (uuid < 0 || (!uuid && pci < 0) || (!uuid && !pci && name < 0))
         return 0;
@@ -101,4 +112,40 @@ bool dp_has_open_route(const json_t *device)
         if (dp_get(route, "spec"))
             return true;
     return false;
+}
+
+bool dp_drivers_were_asked(const struct dp_findings *findings)
+{
+    const char *name;
+    const json_t *backend;
+    json_object_foreach ((json_t *)findings->backends, name, backend)
+        if (dp_get_is(backend, "status", "skipped"))
+            return false;
+    return !*findings->root;
+}
+
+void dp_explain_unreached(json_t *device, const struct dp_findings *findings)
+{
+    if (!dp_drivers_were_asked(findings)) {
+        dp_put_text(device, "reason",
+                    *findings->root ? "a captured tree does not show its compute drivers"
+                                    : "its drivers were not asked, which would wake a GPU");
+        return;
+    }
+    struct dp_text tried = {0};
+    dp_api_set apis = dp_vendor_apis(dp_get_text(device, "vendor"));
+    for (enum dp_api api = 0; api < DP_API_OTHER; api++) {
+        const json_t *backend = dp_get(findings->backends, dp_api_name(api));
+        if (!backend || !(apis & DP_API_BIT(api)))
+            continue;
+        const char *otherwise =
+            dp_get_text_or(backend, "unloadable.0.detail", "no installed driver lists it");
+        dp_text_separate(&tried, "; ");
+        dp_text_add(&tried, "%s: %s", dp_api_name(api),
+                    dp_get_text_or(backend, "detail", otherwise));
+    }
+    dp_sighting_put_state(device, DP_BROKEN, NULL);
+    dp_put_format(device, "reason", "no compute driver reaches it (%s)",
+                  tried.length ? tried.data : "devpick has none of its APIs");
+    free(tried.data);
 }

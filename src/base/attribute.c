@@ -69,3 +69,12 @@ int64_t dp_field_number(const char *lines, const char *key)
 {
     return leading_number(dp_field(lines, key));
 }
+
+int64_t dp_node_memory(const char *root, int64_t node)
+{
+    char buffer[256];
+    struct dp_path name = dp_path("sys/devices/system/node/node%lld/meminfo", (long long)node);
+    int64_t kib = dp_field_number(dp_attribute_text(root, name.text, buffer, sizeof buffer),
+                                  dp_path("Node %lld MemTotal", (long long)node).text);
+    return dp_known(kib) && kib <= DP_MAX_BYTES / DP_KIB ? kib * DP_KIB : DP_UNKNOWN;
+}

@@ -13,5 +13,7 @@ struct dp_path dp_attribute_link(const char *folder, const char *name);
 /* In lines of "key value", "key: value" or "key=value", what follows the key; or NULL. */
 const char *dp_field(const char *lines, const char *key);
 int64_t dp_field_number(const char *lines, const char *key);
+/* The bytes of a NUMA node under a root, or DP_UNKNOWN. */
+int64_t dp_node_memory(const char *root, int64_t node);
 
 #endif

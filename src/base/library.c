@@ -1,26 +1,76 @@
 #include "base/library.h"
 
+#include "base/quantity.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Only these copies work under WSL, though a distribution's own come first on the search path. */
+#define WSL_FOLDER "/usr/lib/wsl/lib"
+#define ROCM_FOLDER "/opt/rocm/lib"
 
 static devpick_status fail_to_open(const char *name)
 {
     const char *cause = dlerror();
     /* The message starts with the file that is missing, which may be one that `name` needs. */
     const char *rest = cause ? dp_after(cause, name) : NULL;
-    if (rest && dp_after(rest, ": cannot open shared object file"))
+    bool missing = rest && dp_after(rest, ": cannot open shared object file");
+    if (cause && !missing) /* as Android words it */
+        missing = strcmp(cause, dp_path("dlopen failed: library \"%s\" not found", name).text) == 0;
+    if (strchr(name, '/') ? !dp_file_exists(name) : missing)
         return dp_fail(DEVPICK_ERROR_NO_MATCH, "%s is not installed", name);
     return dp_fail(DEVPICK_ERROR_FAILED, "cannot load %s: %s", name, cause ? cause : "no reason");
+}
+
+static devpick_status open_file(const char *name, void **library)
+{
+    *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    return *library ? DEVPICK_OK : fail_to_open(name);
+}
+
+/* Where a library that is not on the search path is; "" if nowhere. */
+static struct dp_path find_elsewhere(const char *name)
+{
+    static const char *const folders[] = {"/usr/lib/aarch64-linux-gnu/nvidia", /* Jetson */
+                                          "/usr/lib/aarch64-linux-gnu/tegra", ROCM_FOLDER};
+    for (size_t i = 0; i < DP_COUNT(folders); i++)
+        if (dp_file_exists(dp_path("%s/%s", folders[i], name).text))
+            return dp_path("%s/%s", folders[i], name);
+    /* Android's libraries have no version in their names. */
+    const char *version = strstr(name, ".so.");
+    struct dp_path path =
+        dp_path("/system/lib64/%.*s.so", version ? (int)(version - name) : 0, name);
+    return dp_file_exists(path.text) ? path : dp_path("%s", "");
+}
+
+static devpick_status open_library(const char *name, void **library)
+{
+    if (strchr(name, '/'))
+        return open_file(name, library);
+    struct dp_path path = dp_path(WSL_FOLDER "/%s", name);
+    if (dp_file_exists(path.text) && dp_file_exists("/dev/dxg"))
+        return open_file(path.text, library);
+    devpick_status status = open_file(name, library);
+    if (status != DEVPICK_ERROR_NO_MATCH)
+        return status;
+    path = find_elsewhere(name);
+    return *path.text ? open_file(path.text, library) : status;
+}
+
+bool dp_library_is_loaded(const char *name)
+{
+    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != NULL;
 }
 
 devpick_status dp_library_load(const char *name, const struct dp_symbol *symbols, size_t count,
                                void *table)
 {
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return fail_to_open(name);
+    void *library;
+    devpick_status status = open_library(name, &library);
+    if (status != DEVPICK_OK)
+        return status;
     for (size_t i = 0; i < count; i++) {
         char *slot = (char *)table + symbols[i].offset;
         void *address;
@@ -59,7 +109,8 @@ uint64_t dp_library_search_stamp(void)
 {
     const char *extra = getenv("LD_LIBRARY_PATH");
     struct dp_text places = {0};
-    dp_text_add(&places, "/etc/ld.so.cache:/usr/lib:/usr/lib64:%s", extra ? extra : "");
+    dp_text_add(&places, "/etc/ld.so.cache:/usr/lib:/usr/lib64:" WSL_FOLDER ":" ROCM_FOLDER ":%s",
+                extra ? extra : "");
     uint64_t hash = dp_hash_text(DP_HASH_START, places.data);
     char *cursor = places.data;
     for (const char *place; (place = dp_split(&cursor, ':'));) {
@@ -70,23 +121,33 @@ uint64_t dp_library_search_stamp(void)
     return hash;
 }
 
+static struct dp_path folder_of(struct dp_path path)
+{
+    char *slash = strrchr(path.text, '/');
+    if (slash)
+        *slash = '\0';
+    return path;
+}
+
+/* The linker's own name for the file may be relative, and only glibc's can say relative to what. */
 struct dp_path dp_library_folder(void)
 {
-    static const char anchor;
-    Dl_info object;
-    struct link_map *map = NULL;
-    struct dp_path origin = {""};
-    /* The map has no name when this code is linked into the program itself. */
-    if (dladdr1(&anchor, &object, (void **)&map, RTLD_DL_LINKMAP) && map->l_name[0])
-        dlinfo(map, RTLD_DI_ORIGIN, origin.text);
-    return origin;
+    static const char anchor = 1;
+    struct dp_path file = {""};
+    struct dp_text maps = {0};
+    dp_file_read("/proc/self/maps", 64 * DP_MIB, &maps);
+    char *cursor = maps.data;
+    for (char *line; !*file.text && (line = dp_split(&cursor, '\n'));) {
+        uintptr_t start = strtoul(line, &line, 16);
+        uintptr_t end = *line ? strtoul(line + 1, &line, 16) : 0;
+        if (start <= (uintptr_t)&anchor && (uintptr_t)&anchor < end && strchr(line, '/'))
+            file = dp_path("%s", strchr(line, '/'));
+    }
+    free(maps.data);
+    return folder_of(file);
 }
 
 struct dp_path dp_program_folder(void)
 {
-    struct dp_path folder = dp_file_real_path("/proc/self/exe");
-    char *slash = strrchr(folder.text, '/');
-    if (slash)
-        *slash = '\0';
-    return folder;
+    return folder_of(dp_file_real_path("/proc/self/exe"));
 }

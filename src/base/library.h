@@ -14,9 +14,11 @@ struct dp_symbol {
 
 /* Loads a library for good (drivers do not survive unloading) and fills a zeroed table. Of several
  * symbols with one offset, the first that exists is taken. DEVPICK_ERROR_NO_MATCH means that the
- * library is not installed, DEVPICK_ERROR_FAILED that it is there but unusable. */
+ * library is not installed, DEVPICK_ERROR_FAILED that it is there but unusable. A bare name is also
+ * looked for where systems keep drivers off the search path. */
 devpick_status dp_library_load(const char *name, const struct dp_symbol *symbols, size_t count,
                                void *table);
+bool dp_library_is_loaded(const char *name);
 
 /* Calls `visit` with the file of the program and of each library in this process. */
 void dp_library_each_loaded(void (*visit)(void *context, const char *path), void *context);

@@ -1,5 +1,6 @@
 #include "discover/cache_key.h"
 
+#include "base/attribute.h"
 #include "base/library.h"
 #include "base/system.h"
 
@@ -20,6 +21,8 @@ uint64_t dp_machine_key(const json_t *host)
     hash = mix(hash, dp_nodes_stamp("/dev", nodes));
     hash = mix(hash, dp_nodes_stamp("/dev/dri", (const char *const[]){"renderD", NULL}));
     hash = mix(hash, dp_nodes_stamp("/dev/nvidia-caps", nodes));
+    /* Dividing AMD's cards anew changes their indices, and no device node. */
+    hash = mix(hash, (uint64_t)dp_attribute_number("/sys/class/kfd/kfd/topology", "generation_id"));
     /* Drivers that run on the CPU size themselves by what the process may use. */
     hash = mix(hash, (uint64_t)dp_get_integer(host, "cpu.usable"));
     return mix(hash, (uint64_t)dp_get_integer(host, "memory.limit"));

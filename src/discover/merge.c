@@ -10,7 +10,12 @@ struct identity {
     const char *luid;
     int64_t pci;
     bool is_cpu;
-    bool is_slice; /* it shares its parent's address */
+    const char *vendor;
+    bool is_slice;   /* it shares its parent's address */
+    bool is_divided; /* its first partition shares its address, and is what drivers mean by it */
+    bool any_domain;
+    bool on_chip;
+    bool is_gpu;
 };
 
 struct merged {
@@ -31,24 +36,43 @@ static struct identity identify(const json_t *json)
         .luid = dp_get_text(json, "luid"),
         .pci = dp_pci_parse(dp_get_text(json, "pci")),
         .is_cpu = dp_get_is(json, "kind", "cpu"),
-        .is_slice = dp_get(json, "parent") != NULL,
+        .is_slice = dp_get(json, "parent") && !dp_get(json, "partition"),
+        .vendor = dp_get_text(json, "vendor"),
+        .is_divided = dp_get_flag(json, "leads") && dp_get_is(json, "state", "partitioned"),
+        .any_domain = dp_get_flag(json, "any_domain"),
+        .on_chip = dp_get_flag(json, "on_chip"),
+        .is_gpu = !dp_get_is(json, "kind", "accelerator"),
     };
 }
 
-/* 0 for different silicon, and more for surer evidence of the same. */
+/* Phones' OpenCL drivers give vendor ids of their own making, which read as no vendor. */
+static bool could_be_on_chip(const struct identity *a, const struct identity *chip)
+{
+    return chip->on_chip && a->is_gpu && !dp_known(a->pci) &&
+           (!a->vendor || !chip->vendor || strcmp(a->vendor, chip->vendor) == 0);
+}
+
+/* Of a sighting and a device: 0 for different silicon, and more for surer evidence of the same. */
 static int sameness(const struct identity *a, const struct identity *b, bool uuids_are_unique)
 {
     if (a->is_cpu || b->is_cpu)
         return a->is_cpu && b->is_cpu;
+    if (a->is_divided || b->is_divided)
+        return 0;
     bool same_pci = dp_known(a->pci) && a->pci == b->pci;
     bool other_pci = dp_known(a->pci) && dp_known(b->pci) && !same_pci;
     /* Some drivers give all cards of a model one UUID; two drivers may give one card two. */
     if (*a->uuid.text && strcmp(a->uuid.text, b->uuid.text) == 0 &&
         (!other_pci || uuids_are_unique))
-        return 3 + same_pci;
+        return 4 + same_pci;
     if (a->luid && b->luid && strcmp(a->luid, b->luid) == 0)
+        return 3;
+    if (a->is_slice || b->is_slice)
+        return 0;
+    if (same_pci)
         return 2;
-    return same_pci && !a->is_slice && !b->is_slice;
+    bool same_but_for_domain = other_pci && (a->pci & 0xffff) == (b->pci & 0xffff);
+    return (a->any_domain && same_but_for_domain) || could_be_on_chip(a, b);
 }
 
 static bool seen_by(const struct merged *device, const json_t *sighting)
@@ -86,10 +110,10 @@ static void add_missing(json_t *target, json_t *source)
     }
 }
 
-/* A route notes the name and UUID that its driver gives, if they are not the device's. */
+/* A route notes the name, UUID and address that its driver gives, if they are not the device's. */
 static void add_route(json_t *device, const json_t *sighting, json_t *route)
 {
-    static const char *const own_keys[] = {"name", "uuid"};
+    static const char *const own_keys[] = {"name", "uuid", "pci"};
     /* NVML and the CUDA driver each tell part of one route. */
     json_t *twin = dp_get_is(route, "api", "cuda") ? dp_find_route(device, DP_API_CUDA) : NULL;
     if (twin) {
@@ -112,6 +136,11 @@ static void absorb(struct merged *device, json_t *sighting)
     json_t *route = dp_get(sighting, "apis.0");
     if (route)
         add_route(device->json, sighting, route);
+    /* A runtime may count only its own allocations, so the lowest figure is the true one. */
+    if (!device->identity.is_cpu && dp_get(device->json, "memory.free"))
+        dp_put_integer(dp_get(device->json, "memory"), "free",
+                       dp_least(dp_get_integer(device->json, "memory.free"),
+                                dp_get_integer(sighting, "memory.free")));
     /* What PoCL or llvmpipe says of itself is no fact about the CPU. */
     if (!device->identity.is_cpu)
         add_missing(device->json, sighting);
@@ -161,17 +190,19 @@ json_t *dp_merge(const json_t *sightings)
     }
     size_t index;
     json_t *sighting;
-    json_array_foreach (sightings, index, sighting)
-        if (!is_anonymous(sighting))
-            add_sighting(&merger, sighting, find_same(&merger, sighting));
+    for (int leading = 1; leading >= 0; leading--)
+        json_array_foreach (sightings, index, sighting)
+            if (!is_anonymous(sighting) && dp_get_flag(sighting, "leads") == leading)
+                add_sighting(&merger, sighting, find_same(&merger, sighting));
     json_array_foreach (sightings, index, sighting)
         if (is_anonymous(sighting))
             add_sighting(&merger, sighting, find_unnamed(&merger, sightings, index));
 
     json_t *devices = json_array();
     for (struct merged *device = merger.devices; device < merger.devices + merger.count; device++) {
-        json_object_del(device->json, "source");
-        json_object_del(device->json, "anonymous");
+        static const char *const steering[] = {"source", "anonymous", "leads", "any_domain"};
+        for (size_t i = 0; i < DP_COUNT(steering); i++)
+            json_object_del(device->json, steering[i]);
         json_decref(device->sources);
         dp_append(devices, device->json);
     }

@@ -1,6 +1,7 @@
 #include "discover/settle.h"
 
 #include "backends/sighting.h"
+#include "base/file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,15 +98,18 @@ static void complete(json_t *device, const struct dp_findings *findings)
 
 /* An id must not depend on which APIs were asked: NVIDIA's UUID is the same under all, but for
  * other vendors only the address is. */
-static const char *stable_name(const json_t *device)
+static struct dp_path stable_name(const json_t *device)
 {
     if (dp_get_is(device, "kind", "cpu"))
-        return "cpu";
-    const char *uuid = dp_get_text(device, "uuid");
+        return dp_path("cpu");
+    if (dp_get(device, "partition"))
+        return dp_path("%s-p%d", dp_get_text_or(device, "parent", ""),
+                       (int)dp_get_integer(device, "partition"));
+    const char *uuid = dp_get_flag(device, "on_chip") ? NULL : dp_get_text(device, "uuid");
     const char *pci = dp_get_text(device, "pci");
     if (uuid && (!pci || dp_get(device, "parent") || dp_get_is(device, "vendor", "nvidia")))
-        return uuid;
-    return pci ? pci : dp_get_text_or(device, "vendor", "device");
+        return dp_path("%s", uuid);
+    return dp_path("%s", pci ? pci : dp_get_text_or(device, "vendor", "device"));
 }
 
 /* `uses` counts the ids so far, so that twins get a number. */
@@ -113,7 +117,9 @@ static json_t *with_id(json_t *device, json_t *uses)
 {
     static const char *const leading_keys[] = {"state", "reason",       "name", "vendor",
                                                "kind",  "architecture", "uuid", "pci"};
-    const char *name = stable_name(device);
+    struct dp_path stable = stable_name(device);
+    const char *name = stable.text;
+    json_object_del(device, "on_chip");
     int64_t use = json_integer_value(json_object_get(uses, name)) + 1;
     dp_put_integer(uses, name, use);
     json_t *result = json_object();

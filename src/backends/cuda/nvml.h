@@ -63,6 +63,7 @@ struct dp_nvml {
     int (*slice_attributes)(void *slice, struct dp_nvml_slice *attributes);
     int (*link_peer)(void *device, unsigned link, struct dp_nvml_pci *pci);
     int (*throttle_reasons)(void *device, unsigned long long *reasons);
+    int (*ecc_errors)(void *device, int type, int counter, unsigned long long *count);
     int (*nearest_nodes)(void *device, unsigned words, unsigned long *nodes, unsigned scope);
     dp_nvml_text *name, *uuid, *vbios;
     dp_nvml_number *minor_number, *compute_mode, *slice_slots, *cores, *bus_width, *generation,

@@ -29,6 +29,7 @@ static const struct dp_symbol symbols[] = {
     GETTER("NvLinkRemotePciInfo_v2", link_peer),
     GETTER("CurrentClocksEventReasons", throttle_reasons),
     GETTER("CurrentClocksThrottleReasons", throttle_reasons),
+    GETTER("TotalEccErrors", ecc_errors),
     GETTER("Name", name),
     GETTER("UUID", uuid),
     GETTER("VbiosVersion", vbios),

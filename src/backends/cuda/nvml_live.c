@@ -90,6 +90,15 @@ static void put_throttling(const struct dp_nvml *nvml, void *card, json_t *sight
             dp_append_format(names, "%s", causes[i].name);
 }
 
+/* Since the driver was loaded. */
+static int64_t ecc_errors(const struct dp_nvml *nvml, void *card, bool uncorrected)
+{
+    enum { VOLATILE = 0 };
+    unsigned long long count;
+    bool known = nvml->ecc_errors && nvml->ecc_errors(card, uncorrected, VOLATILE, &count) == 0;
+    return known ? (int64_t)count : DP_UNKNOWN;
+}
+
 static void put_conditions(const struct dp_nvml *nvml, void *card, json_t *sighting)
 {
     json_t *pcie = dp_object_in(sighting, "pcie");
@@ -101,6 +110,7 @@ static void put_conditions(const struct dp_nvml *nvml, void *card, json_t *sight
     put_throttling(nvml, card, sighting);
     if (dp_nvml_get(nvml->display, card) > 0)
         dp_put_flag(sighting, "display", true);
+    dp_sighting_put_ecc(sighting, ecc_errors(nvml, card, false), ecc_errors(nvml, card, true));
 }
 
 /* A card's memory is dealt out in eighths, or in quarters on one with four slots. */

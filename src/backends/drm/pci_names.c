@@ -53,6 +53,7 @@ static void copy_common_name(char *name, size_t size, char *entry)
 }
 
 struct names {
+    char id[16];
     char vendor[128];
     char product[256];
 };
@@ -80,11 +81,17 @@ void dp_pci_put_name(json_t *device)
     static const char *const brands[] = {"NVIDIA", "AMD", "Intel"};
     const char *id = dp_get_text(device, "pci_id");
     if (!id) {
-        dp_put_text(device, "name", "PCI display device");
+        dp_put_text(device, "name",
+                    dp_get_is(device, "vendor", "nvidia") ? "NVIDIA GPU" : "PCI display device");
         return;
     }
-    struct names names = {"", ""};
-    look_up(id, &names);
+    /* A machine's cards are mostly alike, and may be dozens. */
+    static _Thread_local struct names names;
+    if (strcmp(names.id, id) != 0) {
+        names = (struct names){0};
+        dp_copy(names.id, sizeof names.id, id);
+        look_up(id, &names);
+    }
     const char *maker = names.vendor;
     for (size_t i = 0; i < DP_COUNT(brands); i++)
         if (dp_equal(brands[i], dp_get_text_or(device, "vendor", "")))
@@ -93,4 +100,19 @@ void dp_pci_put_name(json_t *device)
         dp_put_format(device, "name", "%s %s", maker, names.product);
     else
         dp_put_format(device, "name", "%s GPU %s", maker, id);
+}
+
+void dp_amd_put_name(json_t *device, int64_t revision)
+{
+    const char *product = dp_after(dp_get_text_or(device, "pci_id", ""), "1002:");
+    FILE *list = product && dp_known(revision) ? fopen("/usr/share/libdrm/amdgpu.ids", "re") : NULL;
+    if (!list)
+        return;
+    struct dp_path key = dp_path("%s,\t%02x,\t", product, (uint8_t)revision);
+    const char *name = NULL;
+    char line[256];
+    while (!name && fgets(line, sizeof line, list))
+        name = dp_after_any_case(line, key.text);
+    dp_put_text(device, "name", name);
+    fclose(list);
 }

@@ -4,6 +4,7 @@
 #include "backends/host/features.h"
 #include "backends/host/topology.h"
 #include "backends/sighting.h"
+#include "base/android.h"
 #include "base/attribute.h"
 #include "base/system.h"
 
@@ -47,7 +48,7 @@ static const char *captured_arch(const char *cpuinfo)
 {
     if (dp_field(cpuinfo, "vendor_id") && dp_field(cpuinfo, "flags"))
         return "x86_64";
-    if (dp_field_number(cpuinfo, "CPU architecture") >= 8)
+    if (dp_field_number(cpuinfo, "CPU architecture") >= 8 || strstr(cpuinfo, "AArch64"))
         return "aarch64";
     return strstr(cpuinfo, "POWER") ? "ppc64le" : NULL;
 }
@@ -59,6 +60,21 @@ static void read_system(const char *root, const char *cpuinfo, json_t *host)
     dp_put_text(host, "os", *root ? "linux" : system.os);
     dp_put_text(host, "kernel", *root ? NULL : system.kernel);
     dp_put_text(host, "arch", *root ? captured_arch(cpuinfo) : system.arch);
+}
+
+/* A phone's processor is known by its chip; cpuinfo may say only "AArch64 Processor". */
+static void read_android(const char *root, json_t *host)
+{
+    static const char *const chip_names[] = {"ro.soc.model",      "ro.hardware.chipname",
+                                             "ro.chipname",       "ro.mediatek.platform",
+                                             "ro.board.platform", NULL};
+    struct dp_property chip = dp_android_property(root, chip_names);
+    dp_put_text(host, "os", "android");
+    dp_put_text(host, "soc", chip.text);
+    dp_put_text(host, "model",
+                dp_android_property(root, (const char *const[]){"ro.product.model", NULL}).text);
+    if (!dp_get_is(host, "arch", "x86_64"))
+        dp_put_text(dp_get(host, "cpu"), "name", chip.text);
 }
 
 static int64_t kib_field(const char *meminfo, const char *key)
@@ -96,6 +112,7 @@ static void read_memory(const char *root, const struct dp_cgroup_limits *limits,
     if (dp_known(available))
         available = dp_least(available + zfs_cache(root), total);
     dp_put_integer(memory, "total", total);
+    dp_put_integer(memory, "in_cpu_nodes", dp_topology_memory(root));
     if (!dp_known(total) || limits->memory < total)
         dp_put_integer(memory, "limit", limits->memory);
     dp_put_integer(memory, "available", dp_least(available, limits->memory_available));
@@ -128,6 +145,8 @@ void dp_host_read(const char *root, json_t *host, json_t *cpu_device)
     read_system(root, cpuinfo, host);
     json_t *cpu = dp_object_in(host, "cpu");
     put_line(cpu, "name", cpu_name(cpuinfo));
+    if (dp_is_android(root))
+        read_android(root, host);
     dp_topology_read(root, &limits, cpu);
     dp_features_put(*root ? dp_features_of_cpuinfo(cpuinfo) : dp_features_here(), cpu);
     read_memory(root, &limits, dp_object_in(host, "memory"));

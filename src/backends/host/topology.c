@@ -93,14 +93,27 @@ static int64_t last_level_cache(const char *cpus, const struct dp_cpuset *worker
 }
 
 /* Nodes without CPUs, which hold a GPU's memory for example, are not counted. */
-static int64_t count_numa_nodes(const char *root)
+static struct dp_cpuset numa_nodes(const char *root)
 {
     struct dp_path folder = dp_path("%s/sys/devices/system/node", root);
     struct dp_cpuset nodes = numbered_entries(folder.text, "node");
     struct dp_cpuset with_cpus;
     if (dp_cpuset_count(&nodes) > 1 && read_set(folder.text, "has_cpu", &with_cpus))
         dp_cpuset_intersect(&nodes, &with_cpus);
-    return dp_cpuset_count(&nodes) ? dp_cpuset_count(&nodes) : DP_UNKNOWN;
+    return nodes;
+}
+
+int64_t dp_topology_memory(const char *root)
+{
+    struct dp_cpuset nodes = numa_nodes(root);
+    int64_t sum = 0;
+    for (int node = -1; (node = dp_cpuset_next(&nodes, node)) >= 0;) {
+        int64_t bytes = dp_node_memory(root, node);
+        if (!dp_known(bytes))
+            return DP_UNKNOWN;
+        sum = dp_least(sum + bytes, DP_MAX_BYTES);
+    }
+    return sum ? sum : DP_UNKNOWN;
 }
 
 static void put_list(json_t *cpu, const char *key, const struct dp_cpuset *set)
@@ -157,7 +170,9 @@ void dp_topology_read(const char *root, const struct dp_cgroup_limits *limits, j
     if (find_leaders(cpus.text, "topology/core_siblings_list", &online, &usable, &packages,
                      &unused))
         dp_put_integer(cpu, "packages", dp_cpuset_count(&packages));
-    dp_put_integer(cpu, "numa_nodes", count_numa_nodes(root));
+    struct dp_cpuset nodes = numa_nodes(root);
+    if (dp_cpuset_count(&nodes))
+        dp_put_integer(cpu, "numa_nodes", dp_cpuset_count(&nodes));
     dp_core_kinds_put(root, &cores, cpu);
     put_share(cpu, &usable, &workers, limits->cpu_quota);
     dp_put_integer(cpu, "last_level_cache", last_level_cache(cpus.text, &workers));

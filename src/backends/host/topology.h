@@ -7,5 +7,7 @@
 
 /* Adds its keys to a snapshot's `host.cpu`. */
 void dp_topology_read(const char *root, const struct dp_cgroup_limits *limits, json_t *cpu);
+/* The bytes in the NUMA nodes that have CPUs, or DP_UNKNOWN. */
+int64_t dp_topology_memory(const char *root);
 
 #endif

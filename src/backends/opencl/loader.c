@@ -1,6 +1,7 @@
 #include "backends/opencl/loader.h"
 
 #include "backends/sighting.h"
+#include "base/android.h"
 #include "base/library.h"
 
 #include <stdlib.h>
@@ -8,12 +9,49 @@
 
 enum { MAX_PLATFORMS = 64, MAX_DEVICES = 256, MAX_TEXT = 1 << 20 };
 
-devpick_status dp_opencl_load(struct dp_opencl *cl)
+static devpick_status load_from(const char *library, struct dp_opencl *cl)
 {
 #define SYMBOL(name) {#name, offsetof(struct dp_opencl, name), DP_REQUIRED},
     static const struct dp_symbol symbols[] = {DP_OPENCL_FUNCTIONS(SYMBOL)};
-    *cl = (struct dp_opencl){0};
-    return dp_library_load(DP_OPENCL_LIBRARY, symbols, DP_COUNT(symbols), cl);
+    *cl = (struct dp_opencl){.library = library};
+    return dp_library_load(library, symbols, DP_COUNT(symbols), cl);
+}
+
+static bool has_platform(const struct dp_opencl *cl)
+{
+    cl_uint count = 0;
+    return cl->clGetPlatformIDs(0, NULL, &count) == CL_SUCCESS && count > 0;
+}
+
+/* Android's drivers have no manifests, so a loader finds none of them. */
+static devpick_status load_from_vendor(struct dp_opencl *cl)
+{
+    static const char *const libraries[] = {
+        "libOpenCL.so",
+        "/vendor/lib64/libOpenCL.so",
+        "/system/vendor/lib64/libOpenCL.so",
+        "/vendor/lib64/egl/libGLES_mali.so",
+        "/system/vendor/lib64/egl/libGLES_mali.so",
+        "/vendor/lib64/libPVROCL.so",
+    };
+    struct dp_path failure = {""};
+    for (size_t i = 0; i < DP_COUNT(libraries); i++) {
+        devpick_status status = load_from(libraries[i], cl);
+        if (status == DEVPICK_OK && has_platform(cl))
+            return DEVPICK_OK;
+        if (status == DEVPICK_ERROR_FAILED && (!*failure.text || *libraries[i] == '/'))
+            failure = dp_path("%s", dp_error_message());
+    }
+    return *failure.text ? dp_fail(DEVPICK_ERROR_FAILED, "%s", failure.text)
+                         : dp_fail(DEVPICK_ERROR_NO_MATCH, "no OpenCL driver is installed");
+}
+
+devpick_status dp_opencl_load(struct dp_opencl *cl)
+{
+    devpick_status status = load_from("libOpenCL.so.1", cl);
+    if (!dp_is_android("") || (status == DEVPICK_OK && has_platform(cl)))
+        return status;
+    return load_from_vendor(cl);
 }
 
 devpick_status dp_opencl_check(const char *call, cl_int result)
@@ -121,6 +159,7 @@ json_t *dp_opencl_identify(const struct dp_opencl *cl, const struct dp_opencl_de
         dp_put_text(sighting, "architecture", name);
         dp_put_text(sighting, "name", board);
         free(board);
+        dp_put_flag(sighting, "any_domain", !dp_opencl_has(extensions, "cl_khr_pci_bus_info"));
     }
     dp_put_text(sighting, "vendor", dp_vendor_name(dp_opencl_number(cl, id, CL_DEVICE_VENDOR_ID)));
     unsigned char bytes[16];

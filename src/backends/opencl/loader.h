@@ -1,4 +1,4 @@
-/* OpenCL, through the system's ICD loader. */
+/* OpenCL, through the system's ICD loader, or on Android the vendor's own library. */
 #ifndef DP_BACKENDS_OPENCL_LOADER_H
 #define DP_BACKENDS_OPENCL_LOADER_H
 
@@ -9,7 +9,6 @@
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 
-#define DP_OPENCL_LIBRARY "libOpenCL.so.1"
 #define DP_OPENCL_FUNCTIONS(F)                                                                     \
     F(clGetPlatformIDs)                                                                            \
     F(clGetPlatformInfo)                                                                           \
@@ -20,6 +19,7 @@ struct dp_opencl {
 #define DP_MEMBER(name) __typeof__(name) *(name);
     DP_OPENCL_FUNCTIONS(DP_MEMBER)
 #undef DP_MEMBER
+    const char *library; /* the one that these came from */
 };
 
 struct dp_opencl_device {

@@ -1,3 +1,4 @@
+#include "backends/manifests.h"
 #include "backends/opencl/compute.h"
 #include "backends/sighting.h"
 #include "base/file.h"
@@ -32,6 +33,8 @@ static void sight(const struct dp_opencl *cl, const struct dp_opencl_device *dev
     dp_put_integer(sighting, "compute_units", dp_get_integer(properties, "max_compute_units"));
     dp_put_integer(dp_object_in(sighting, "memory"), "total",
                    dp_get_integer(properties, "global_mem_size"));
+    if (dp_get_flag(sighting, "memory.unified") && dp_get_is(sighting, "vendor", "amd"))
+        dp_put_integer(route, "addressable", dp_get_integer(sighting, "memory.total"));
 }
 
 static devpick_status probe(json_t *report)
@@ -39,7 +42,7 @@ static devpick_status probe(json_t *report)
     struct dp_opencl cl;
     devpick_status status = dp_opencl_load(&cl);
     if (status == DEVPICK_OK)
-        status = dp_opencl_each(&cl, sight, report, report);
+        status = dp_opencl_check_drivers(dp_opencl_each(&cl, sight, report, report), report);
     dp_report_note_libraries(report);
     return status;
 }

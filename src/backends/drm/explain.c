@@ -1,0 +1,74 @@
+/* Why a card that the kernel shows cannot be used. */
+#include "backends/drm/card.h"
+#include "backends/drm/pci_names.h"
+#include "backends/failure.h"
+
+#include <errno.h>
+
+bool dp_node_refuses(const char *node, bool may_open, json_t *owner)
+{
+    if (!*node)
+        return false;
+    int refusal = may_open ? dp_file_try_open(node) : dp_file_access(node);
+    if (refusal == ENOENT)
+        dp_put_format(owner, "reason", "%s is missing: in a container, pass the GPU in", node);
+    else if (refusal == EACCES)
+        dp_put_format(owner, "reason", "no permission for %s: join the group '%s'", node,
+                      dp_file_group(node).text);
+    else if (refusal == EPERM)
+        dp_put_format(owner, "reason", "this container or job may not open %s", node);
+    else
+        return false;
+    dp_device_put_node(owner, node, refusal);
+    return true;
+}
+
+static struct dp_path nvidia_node(const char *address)
+{
+    char buffer[2048];
+    const char *facts = dp_attribute_text(dp_path("/proc/driver/nvidia/gpus/%s", address).text,
+                                          "information", buffer, sizeof buffer);
+    int64_t minor = dp_field_number(facts, "Device Minor");
+    return dp_known(minor) ? dp_path("/dev/nvidia%lld", (long long)minor)
+                           : dp_path("/dev/nvidiactl");
+}
+
+static bool is_denied(json_t *device, bool asleep)
+{
+    const char *address = dp_get_text_or(device, "pci", "");
+    /* Opening NVIDIA's node starts the card, which can take seconds, or hang. */
+    if (dp_get_is(device, "kernel_driver", "nvidia"))
+        return dp_node_refuses(nvidia_node(address).text, false, device);
+    const char *node = dp_get_text(device, "render_node");
+    return dp_node_refuses(node ? node : dp_card_render_node(address).text, !asleep, device) ||
+           (dp_get(device, "gfx_target") && dp_node_refuses("/dev/kfd", false, device));
+}
+
+static void explain_unreached(json_t *device, bool asleep, const struct dp_findings *findings)
+{
+    const char *driver = dp_get_text(device, "kernel_driver");
+    if (dp_get_is(device, "kind", dp_kind_name(DP_DISPLAY)))
+        dp_put_text(device, "reason", "an emulated or management display chip: it cannot compute");
+    else if (driver && dp_driver_passes_through(driver))
+        dp_sighting_put_state(device, DP_HIDDEN, "it is set aside for a virtual machine");
+    else if (!driver)
+        dp_sighting_put_state(device, DP_BROKEN, "no kernel driver is bound to it");
+    else if (dp_drivers_were_asked(findings) && is_denied(device, asleep))
+        dp_sighting_put_state(device, DP_DENIED, NULL);
+    else
+        dp_explain_unreached(device, findings);
+}
+
+void dp_card_explain(json_t *device, const struct dp_findings *findings)
+{
+    if (!dp_get(device, "pci"))
+        return;
+    if (!dp_get(device, "name"))
+        dp_pci_put_name(device);
+    bool asleep = dp_get_flag(device, "asleep");
+    json_object_del(device, "asleep");
+    if (!dp_get(device, "state") && !dp_has_open_route(device))
+        explain_unreached(device, asleep, findings);
+    if (asleep && !dp_get(device, "state"))
+        dp_sighting_put_state(device, DP_ASLEEP, "it is powered down until it is used");
+}

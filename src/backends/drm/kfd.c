@@ -1,0 +1,138 @@
+#include "backends/drm/kfd.h"
+
+#include "base/attribute.h"
+#include "snapshot/snapshot.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define KFD "/sys/devices/virtual/kfd/kfd"
+
+/* These ids use all 64 bits. */
+static uint64_t wide_field(const char *lines, const char *key)
+{
+    const char *digits = dp_field(lines, key);
+    return digits ? strtoull(digits, NULL, 10) : 0;
+}
+
+static bool parse_gpu(const char *lines, struct dp_kfd_node *node)
+{
+    int64_t simds = dp_field_number(lines, "simd_count");
+    int64_t per_unit = dp_field_number(lines, "simd_per_cu");
+    int64_t location = dp_field_number(lines, "location_id");
+    if (simds <= 0 || !dp_known(location))
+        return false;
+    uint32_t place = (uint32_t)location;
+    node->pci =
+        dp_pci_address((uint32_t)wide_field(lines, "domain"), place >> 8, place >> 3, place);
+    node->target = dp_field_number(lines, "gfx_target_version");
+    node->product = dp_field_number(lines, "device_id");
+    node->compute_units = per_unit > 0 && simds <= INT32_MAX ? simds / per_unit : DP_UNKNOWN;
+    node->clock_mhz = dp_field_number(lines, "max_engine_clk_fcompute");
+    node->render_minor = dp_field_number(lines, "drm_render_minor");
+    node->unique_id = wide_field(lines, "unique_id");
+    int64_t links = wide_field(lines, "hive_id") ? dp_field_number(lines, "io_links_count") : 0;
+    node->link_count = dp_least(dp_most(links, 0), DP_MAX_DEVICES);
+    return true;
+}
+
+static int lower_id_first(const void *a, const void *b)
+{
+    int64_t left = ((const struct dp_kfd_node *)a)->id;
+    int64_t right = ((const struct dp_kfd_node *)b)->id;
+    return (left > right) - (left < right);
+}
+
+struct dp_kfd dp_kfd_read(const char *root)
+{
+    struct dp_kfd kfd = {.root = root};
+    struct dp_listing ids = dp_list(dp_path("%s" KFD "/topology/nodes", root).text, "");
+    if (ids.count && !(kfd.nodes = calloc(ids.count, sizeof *kfd.nodes)))
+        dp_note_out_of_memory();
+    for (size_t i = 0; kfd.nodes && i < ids.count && kfd.count < DP_MAX_DEVICES; i++) {
+        struct dp_kfd_node *node = &kfd.nodes[kfd.count];
+        const char *digits = ids.names[i];
+        if (!dp_scan_integer(&digits, 10, &node->id))
+            continue;
+        char buffer[4096];
+        const char *lines =
+            dp_attribute_text(dp_kfd_folder(&kfd, node).text, "properties", buffer, sizeof buffer);
+        kfd.partial |= !lines;
+        kfd.count += parse_gpu(lines, node);
+    }
+    dp_listing_free(&ids);
+    if (kfd.count)
+        qsort(kfd.nodes, kfd.count, sizeof *kfd.nodes, lower_id_first);
+    return kfd;
+}
+
+struct dp_path dp_kfd_folder(const struct dp_kfd *kfd, const struct dp_kfd_node *node)
+{
+    return dp_path("%s" KFD "/topology/nodes/%" PRId64, kfd->root, node->id);
+}
+
+struct dp_path dp_kfd_render_node(const struct dp_kfd_node *node)
+{
+    return dp_path("/dev/dri/renderD%" PRId64, node->render_minor);
+}
+
+int64_t dp_kfd_card(const struct dp_kfd_node *node)
+{
+    bool divisible = (node->target >= 90400 && node->target < 100000) || node->target >= 120500;
+    return divisible ? node->pci & ~INT64_C(7) : node->pci;
+}
+
+struct dp_path dp_kfd_uuid(const struct dp_kfd_node *node)
+{
+    return node->unique_id ? dp_path("GPU-%016" PRIx64, node->unique_id) : dp_path("%s", "");
+}
+
+const struct dp_kfd_node *dp_kfd_peer(const struct dp_kfd *kfd, const struct dp_kfd_node *node,
+                                      int64_t link)
+{
+    /* A hop between cards weighs 15, and an MI300 adds 13 at each end for the way to its edge. */
+    enum { XGMI = 11, ONE_HOP = 15, ONE_HOP_FROM_WITHIN = 41 };
+    char buffer[512];
+    const char *lines = dp_attribute_text(dp_kfd_folder(kfd, node).text,
+                                          dp_path("io_links/%" PRId64 "/properties", link).text,
+                                          buffer, sizeof buffer);
+    int64_t weight = dp_field_number(lines, "weight");
+    if (dp_field_number(lines, "type") != XGMI ||
+        (weight > ONE_HOP && weight != ONE_HOP_FROM_WITHIN))
+        return NULL;
+    struct dp_kfd_node peer = {.id = dp_field_number(lines, "node_to")};
+    return bsearch(&peer, kfd->nodes, kfd->count, sizeof peer, lower_id_first);
+}
+
+static void add_process(const char *root, const char *pid, json_t *by_gpu)
+{
+    struct dp_path folder = dp_path("%s" KFD "/proc/%s", root, pid);
+    struct dp_listing uses = dp_list(folder.text, "vram_");
+    for (size_t i = 0; i < uses.count; i++) {
+        int64_t bytes = dp_attribute_number(folder.text, uses.names[i]);
+        if (bytes <= 0 || bytes > DP_MAX_BYTES)
+            continue;
+        json_t *entry =
+            dp_append(dp_array_in(by_gpu, dp_after(uses.names[i], "vram_")), json_object());
+        char name[64];
+        dp_put_integer(entry, "pid", strtoll(pid, NULL, 10));
+        dp_put_text(entry, "type", "compute");
+        dp_put_text(entry, "name",
+                    dp_attribute_text(root, dp_path("proc/%s/comm", pid).text, name, sizeof name));
+        dp_put_integer(entry, "memory", bytes);
+    }
+    dp_listing_free(&uses);
+}
+
+json_t *dp_kfd_processes(const char *root)
+{
+    struct dp_path folder = dp_path("%s" KFD "/proc", root);
+    if (!dp_folder_exists(folder.text))
+        return NULL;
+    json_t *by_gpu = json_object();
+    struct dp_listing pids = dp_list(folder.text, "");
+    for (size_t i = 0; i < pids.count; i++)
+        add_process(root, pids.names[i], by_gpu);
+    dp_listing_free(&pids);
+    return by_gpu;
+}

@@ -1,0 +1,97 @@
+#include "backends/manifests.h"
+
+#include "base/library.h"
+#include "base/system.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool matches_any(const char *name, const char *patterns)
+{
+    struct dp_path copy = dp_path("%s", patterns ? patterns : "");
+    char *cursor = copy.text;
+    for (const char *pattern; (pattern = dp_split(&cursor, ','));)
+        if (fnmatch(pattern, name, 0) == 0)
+            return true;
+    return false;
+}
+
+/* A manifest whose library is gone, or is for 32-bit programs, is no driver of this process's. */
+static void try_library(const char *library, const char *manifest, json_t *report)
+{
+    if (!*library || dp_library_load(library, NULL, 0, NULL) != DEVPICK_ERROR_FAILED ||
+        strstr(dp_error_message(), "wrong ELF class"))
+        return;
+    json_t *entry = dp_append(dp_array_in(report, "unloadable"), json_object());
+    dp_put_text(entry, "manifest", manifest);
+    dp_put_text(entry, "detail", dp_error_message());
+}
+
+static void try_opencl_manifest(const char *path, json_t *report)
+{
+    struct dp_text content = {0};
+    if (matches_any(path, "*.icd") && dp_file_read(path, 4096, &content) == DEVPICK_OK &&
+        content.data)
+        try_library(dp_trim(content.data), path, report);
+    free(content.data);
+}
+
+static void try_vulkan_manifest(const char *path, json_t *report)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *selected = dp_variable("VK_LOADER_DRIVERS_SELECT");
+    bool wanted = selected ? matches_any(name, selected)
+                           : !matches_any(name, dp_variable("VK_LOADER_DRIVERS_DISABLE"));
+    json_t *manifest;
+    if (!wanted || !matches_any(name, "*.json") || dp_json_load(path, &manifest) != DEVPICK_OK)
+        return;
+    const char *library = dp_get_text_or(manifest, "ICD.library_path", "");
+    int folder = *library != '/' && strchr(library, '/') ? (int)(name - path) : 0;
+    try_library(dp_path("%.*s%s", folder, path, library).text, path, report);
+    json_decref(manifest);
+}
+
+/* `places` lists manifests, or folders of them. */
+static devpick_status check(const char *places, void (*try_manifest)(const char *, json_t *),
+                            devpick_status status, json_t *report)
+{
+    if (status == DEVPICK_ERROR_FAILED)
+        return status;
+    struct dp_path message = dp_path("%s", dp_error_message());
+    struct dp_path copy = dp_path("%s", places);
+    char *cursor = copy.text;
+    for (const char *place; (place = dp_split(&cursor, ':'));) {
+        struct dp_listing names = dp_list(place, "");
+        for (size_t i = 0; i < names.count; i++)
+            try_manifest(dp_path("%s/%s", place, names.names[i]).text, report);
+        if (!names.count)
+            try_manifest(place, report);
+        dp_listing_free(&names);
+    }
+    const char *failure = dp_get_text(report, "unloadable.0.detail");
+    if (failure && !json_array_size(dp_get(report, "devices")))
+        return dp_fail(DEVPICK_ERROR_FAILED, "%s", failure);
+    return status == DEVPICK_OK ? status : dp_fail(status, "%s", message.text);
+}
+
+static const char *first_set(const char *variable, const char *other, const char *fallback)
+{
+    const char *value = dp_variable(variable) ? dp_variable(variable) : dp_variable(other);
+    return value ? value : fallback;
+}
+
+devpick_status dp_opencl_check_drivers(devpick_status status, json_t *report)
+{
+    return check(first_set("OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "/etc/OpenCL/vendors"),
+                 try_opencl_manifest, status, report);
+}
+
+devpick_status dp_vulkan_check_drivers(devpick_status status, json_t *report)
+{
+    return check(
+        first_set("VK_DRIVER_FILES", "VK_ICD_FILENAMES",
+                  "/etc/vulkan/icd.d:/usr/local/share/vulkan/icd.d:/usr/share/vulkan/icd.d"),
+        try_vulkan_manifest, status, report);
+}

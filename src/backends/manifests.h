@@ -1,0 +1,13 @@
+/* OpenCL's and Vulkan's loaders pass over a driver that will not load, and say nothing. */
+#ifndef DP_BACKENDS_MANIFESTS_H
+#define DP_BACKENDS_MANIFESTS_H
+
+#include "snapshot/json.h"
+
+/* Each loads the drivers that its loader was to load, and lists those that are there but fail under
+ * the report's `unloadable`. Returns the probe's `status`, which is a failure if one of them failed
+ * and no device was found. */
+devpick_status dp_opencl_check_drivers(devpick_status status, json_t *report);
+devpick_status dp_vulkan_check_drivers(devpick_status status, json_t *report);
+
+#endif
