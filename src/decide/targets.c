@@ -1,0 +1,117 @@
+#include "decide/targets.h"
+
+#include <string.h>
+
+enum { MAX_TARGETS = 64 };
+
+/* 0x1030 for gfx1030: the major version's digits, then the minor one, then the step. */
+struct targets {
+    int64_t items[MAX_TARGETS];
+    size_t count;
+};
+
+static int64_t scan_target(const char **cursor)
+{
+    const char *digits = dp_after_any_case(*cursor, "gfx");
+    int64_t target;
+    if (!digits || !dp_scan_integer(&digits, 16, &target) || target < 0x600 || target > 0xffff)
+        return DP_UNKNOWN;
+    *cursor = digits;
+    return target;
+}
+
+static int64_t target_at(const json_t *device, const char *key)
+{
+    const char *name = dp_get_text_or(device, key, "");
+    return scan_target(&name);
+}
+
+/* Takes lists as CMake and PyTorch write them too: "gfx90a:xnack-;gfx942". */
+static devpick_status parse(const char *list, struct targets *targets)
+{
+    static const char separators[] = ",; \t\r\n";
+    targets->count = 0;
+    const char *at = list + strspn(list, separators);
+    do {
+        const char *end = at;
+        int64_t target = scan_target(&end);
+        size_t length = strcspn(at, separators);
+        if (!dp_known(target) || (*end != ':' && end != at + length))
+            return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                           "'%.*s' is not an AMD target: write it like gfx1030",
+                           (int)(length < 40 ? length : 40), at);
+        if (targets->count == MAX_TARGETS)
+            return dp_fail(DEVPICK_ERROR_ARGUMENT, "the list is over the limit of %d targets",
+                           MAX_TARGETS);
+        targets->items[targets->count++] = target;
+        at += length + strspn(at + length, separators);
+    } while (*at);
+    return DEVPICK_OK;
+}
+
+/* RDNA and RDNA 2 share a major version, but not their instructions. */
+static int64_t generation(int64_t target)
+{
+    return target >> 8 == 0x10 ? target >> 4 : target >> 8 << 4;
+}
+
+/* The listed target that equals this one, else one that an RDNA chip can pass for, else unknown. */
+static int64_t nearest(const struct targets *targets, int64_t target)
+{
+    int64_t found = DP_UNKNOWN;
+    for (size_t i = 0; i < targets->count; i++)
+        if (targets->items[i] == target ||
+            (!dp_known(found) && target >= 0x1000 && targets->items[i] >> 4 == target >> 4))
+            found = targets->items[i];
+    return found;
+}
+
+static bool find_objection(const struct targets *targets, const json_t *device, json_t *route)
+{
+    int64_t real = target_at(device, "gfx_target");
+    int64_t claimed = target_at(device, "gfx_override");
+    int64_t effective = dp_known(claimed) ? claimed : real;
+    if (!dp_known(real))
+        return false;
+    int64_t near = nearest(targets, real);
+    if (generation(effective) != generation(real))
+        dp_put_format(
+            route, "reason",
+            "HSA_OVERRIDE_GFX_VERSION passes this gfx%x off as gfx%x, whose code it cannot run",
+            (unsigned)real, (unsigned)effective);
+    else if (nearest(targets, effective) == effective)
+        return false;
+    else if (dp_known(near))
+        dp_put_format(route, "reason",
+                      "the program has no kernels for gfx%x: try HSA_OVERRIDE_GFX_VERSION=%x.%u.%u",
+                      (unsigned)effective, (unsigned)near >> 8, (unsigned)near >> 4 & 15,
+                      (unsigned)near & 15);
+    else
+        dp_put_format(route, "reason", "the program has no kernels for gfx%x", (unsigned)effective);
+    return true;
+}
+
+static void close_route(struct devpick_device *device, struct dp_route *route)
+{
+    route->spec = NULL;
+    json_object_del(route->json, "spec");
+    if (dp_is_usable(device) && !dp_device_route(device, DP_ALL_APIS)) {
+        dp_put_text(device->json, "reason", dp_get_text(route->json, "reason"));
+        device->reason = dp_get_text(device->json, "reason");
+    }
+}
+
+devpick_status dp_targets_apply(struct dp_snapshot *snapshot, const char *list)
+{
+    struct targets targets;
+    devpick_status status = parse(list, &targets);
+    for (size_t d = 0; status == DEVPICK_OK && d < snapshot->device_count; d++) {
+        struct devpick_device *device = &snapshot->devices[d];
+        for (struct dp_route *route = device->routes; route < device->routes + device->route_count;
+             route++)
+            if (route->api == DP_API_HIP && route->spec &&
+                find_objection(&targets, device->json, route->json))
+                close_route(device, route);
+    }
+    return status;
+}
