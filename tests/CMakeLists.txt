@@ -10,6 +10,23 @@ foreach(library OpenCL vulkan)
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/doubles/${api})
 endforeach()
 
+# scripts/unpack-headers puts these in the build folder. Without them, the tests that use them skip.
+find_path(HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS ${CMAKE_BINARY_DIR}/headers/usr/include)
+find_path(DRM_INCLUDE_DIR i915_drm.h HINTS ${CMAKE_BINARY_DIR}/headers/usr/include
+          PATH_SUFFIXES libdrm drm)
+function(add_vendor_double name headers)
+  if(headers)
+    add_library(double_${name} SHARED doubles/${name}.c)
+    target_include_directories(double_${name} SYSTEM PRIVATE ${headers})
+    target_link_libraries(double_${name} PRIVATE PkgConfig::JANSSON)
+    set_target_properties(double_${name} PROPERTIES ${ARGN}
+                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/doubles/${name})
+  endif()
+endfunction()
+add_vendor_double(hip ${HIP_INCLUDE_DIR} OUTPUT_NAME amdhip64 SOVERSION 6
+                  COMPILE_DEFINITIONS __HIP_PLATFORM_AMD__)
+add_vendor_double(intel ${DRM_INCLUDE_DIR} OUTPUT_NAME intel)
+
 # Unit tests may reach inside the library; the programs that tests/cli runs use it as anyone would.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})

@@ -22,6 +22,30 @@ def shared(*parts):
     return path
 
 
+def double(name):
+    """A built double; skips the test where its vendor's header was not to be had."""
+    path = BUILD / "doubles" / name
+    if not path.exists():
+        pytest.skip(f"the double {name} is not built")
+    return path
+
+
+def hip_device(bus, gib=16, **more):
+    """`more` may hold `free` bytes and `integrated`."""
+    memory = {"memory": gib * GIB, "free": gib * GIB}
+    return {"name": "AMD Radeon Graphics", "pci": f"0000:{bus:02x}:00.0", **memory, **more}
+
+
+def library_with_missing_dependency(path):
+    """Builds a library that needs libgone.so."""
+    gone = path.with_name("libgone.so")
+    build = ["cc", "-shared", "-xc", "/dev/null", "-xnone", "-Wl,--no-as-needed", "-o"]
+    subprocess.run([*build, gone, "-Wl,-soname,libgone.so"], check=True)
+    subprocess.run([*build, path, gone], check=True)
+    gone.unlink()
+    return path
+
+
 def by_spec(snapshot, spec):
     (device,) = (d for d in snapshot["devices"] if any(a.get("spec") == spec for a in d["apis"]))
     return device
@@ -71,7 +95,7 @@ class Devpick:
         path.write_text(json.dumps(description))
         self.env[variable] = str(path)
         for folder in folders:
-            for library in (BUILD / "doubles" / folder).glob("*.so.1"):
+            for library in (BUILD / "doubles" / folder).glob("*.so.[0-9]"):
                 link = self.folder / "libraries" / library.name
                 if not link.exists():
                     link.symlink_to(library)
@@ -81,6 +105,12 @@ class Devpick:
         folders = ["cuda"] * cuda + ["nvml"] * nvml
         self._use_double("NVIDIA_DOUBLE", {**machine, "log": str(self.log)}, *folders)
 
+    def use_hip(self, *devices, **description):
+        """`devices` are those that HIP is to show, in its order."""
+        double("hip")
+        description |= {"devices": devices, "log": str(self.log)}
+        self._use_double("HIP_DOUBLE", description, "hip")
+
     def use_opencl(self, *platforms, **description):
         self._use_double("OPENCL_DOUBLE", {"platforms": platforms, **description}, "opencl")
 
@@ -88,7 +118,7 @@ class Devpick:
         self._use_double("VK_DOUBLE", {"devices": devices, **description}, "vulkan")
 
     def calls(self):
-        """The NVIDIA functions called since this was last asked."""
+        """The NVIDIA and HIP functions called since this was last asked."""
         lines = self.log.read_text().splitlines() if self.log.exists() else []
         self.log.write_text("")
         return [line.split()[1] for line in lines]

@@ -44,3 +44,58 @@ def pci(root, address, ids, driver=None, pci_class=0x030000, **more):
     if driver:
         (folder / "driver").symlink_to(f"../../../bus/pci/drivers/{driver}")
     return root
+
+
+KFD = "sys/devices/virtual/kfd/kfd"
+# PCI product, revision, target, compute units, MHz, bus bits, memory MHz, GiB.
+RADEONS = {
+    "rx5700xt": ("731f", 0xC1, 100100, 40, 1905, 256, 875, 8),
+    "rx6700xt": ("73df", 0xC5, 100301, 40, 2581, 192, 1000, 12),
+    "rx6800xt": ("73bf", 0xC1, 100300, 72, 2250, 256, 1000, 16),
+    "rx7900xtx": ("744c", 0xC8, 110000, 96, 2500, 384, 1250, 24),
+    "mi210": ("740f", 0x02, 90010, 104, 1700, 4096, 1600, 64),
+    "mi300x": ("74a1", 0x00, 90402, 304, 2100, 8192, 1300, 192),
+    "mi300a": ("74a0", 0x00, 90402, 228, 2100, 8192, 1300, 128),
+    "strix-halo": ("1586", 0xC1, 110501, 40, 2900, 256, 1000, 8),
+}
+
+
+def lines(**values):
+    return "\n".join(f"{key} {value}" for key, value in values.items())
+
+
+def radeon(root, model, bus, used=0, partitions=1, domain=0, peers=0, **more):
+    """A card with its KFD nodes and device nodes. Its unique id is 0xab00000000000000 + bus, and
+    its nodes' gpu_ids are 1000 + their numbers. `peers` links each to nodes 1 to `peers`."""
+    product, revision, target, units, clock, bits, memory_clock, gib = RADEONS[model]
+    write(root, {f"{KFD}/topology/nodes/0/properties": lines(simd_count=0), "dev/kfd": ""})
+    (root / KFD / "proc").mkdir(exist_ok=True)
+    first = len(list((root / KFD / "topology/nodes").iterdir()))
+    files = {
+        "revision": hex(revision),
+        "mem_info_vram_total": gib * GIB,
+        "mem_info_vram_used": used,
+        f"drm__renderD{127 + first}__dev": "",
+    }
+    pci(root, f"{domain:04x}:{bus:02x}:00.0", f"1002:{product}", "amdgpu", **files | more)
+    for node in range(first, first + partitions):
+        properties = lines(
+            simd_count=4 * units // partitions,
+            io_links_count=peers,
+            simd_per_cu=4,
+            gfx_target_version=target,
+            device_id=int(product, 16),
+            location_id=bus * 256 + node - first,
+            domain=domain,
+            drm_render_minor=127 + node,
+            hive_id=peers,
+            max_engine_clk_fcompute=clock,
+            unique_id=(0xAB << 56) + bus,
+        )
+        bank = lines(size_in_bytes=gib * GIB // partitions, width=bits, mem_clk_max=memory_clock)
+        files = {"properties": properties, "mem_banks/0/properties": bank, "gpu_id": 1000 + node}
+        for link in range(peers):
+            files[f"io_links/{link}/properties"] = lines(type=11, node_to=link + 1, weight=15)
+        write(root / KFD / f"topology/nodes/{node}", files)
+        write(root, {f"dev/dri/renderD{127 + node}": ""})
+    return root

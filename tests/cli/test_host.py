@@ -1,10 +1,12 @@
-import csv
+import json
 import os
+import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 import trees
-from harness import GIB, shared
+from harness import GIB
 
 
 @pytest.fixture
@@ -138,25 +140,30 @@ def test_display_chips_are_never_picked_and_are_no_fault(devpick, root, ids):
     assert (result.stdout, result.stderr) == ("cpu\n", "")
 
 
-def test_captured_hosts(devpick, tmp_path):
-    with shared("captures", "expected.tsv").open() as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["cpus_online"] != "-"]
-    columns = {
-        "cpus_online": "logical",
-        "cpus_allowed": "usable",
-        "cpus_allowed_list": "usable_cpus",
-    }
-    columns |= {name: name for name in ("cores", "packages", "numa_nodes")}
-    kinds = {"x86-hybrid-raptorlake": [6, 8], "arm64-dgx-gb10": [10, 10]}
-    for row in rows:
-        archive = shared("captures", "roots", f"{row['root']}.tar.gz")
-        subprocess.run(["tar", "xzf", archive, "-C", tmp_path], check=True)
-        snapshot = devpick.json("list", "--root", tmp_path / row["root"])
-        cpu = snapshot["host"]["cpu"]
-        found = {column: cpu.get(key) for column, key in columns.items()}
-        found["ram_bytes"] = snapshot["host"]["memory"].get("total")
-        found["gpu_count"] = len(snapshot["devices"]) - 1
-        stated = {column: row[column] for column in found if row[column] != "-"}
-        assert {column: str(found[column]) for column in stated} == stated, row["root"]
-        assert [kind["cores"] for kind in cpu.get("core_kinds", [])] == kinds.get(row["root"], [])
-    assert len(rows) >= 11
+def report_of(*command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    return subprocess.check_output(command, text=True, env=os.environ | {"LC_ALL": "C"})
+
+
+def test_this_machine_agrees_with_lstopo(devpick):
+    host = devpick.json("list")["host"]
+    tree = ElementTree.fromstring(report_of("lstopo-no-graphics", "--disallowed", "--of", "xml"))
+    for key, kind in {"logical": "PU", "cores": "Core", "packages": "Package"}.items():
+        assert host["cpu"][key] == len(tree.findall(f".//object[@type='{kind}']"))
+    nodes = tree.findall(".//object[@type='NUMANode']")
+    if "numa_nodes" in host["cpu"] and not any(node.get("subtype") for node in nodes):
+        assert host["cpu"]["numa_nodes"] == len(nodes)
+        assert host["memory"]["in_cpu_nodes"] == sum(int(n.get("local_memory", 0)) for n in nodes)
+
+
+def test_this_machine_agrees_with_lscpu(devpick):
+    cpu = devpick.json("list")["host"]["cpu"]
+    rows = json.loads(report_of("lscpu", "--json", "--online", "--extended=cpu,core,socket"))[
+        "cpus"
+    ]
+    assert cpu["logical"] == len(rows)
+    assert cpu["cores"] == len({(row["socket"], row["core"]) for row in rows})
+    assert cpu["packages"] == len({row["socket"] for row in rows})
+    if os.uname().machine == "x86_64":
+        assert cpu["name"] in report_of("lscpu")

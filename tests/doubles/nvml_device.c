@@ -90,6 +90,19 @@ nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *curren
     return status;
 }
 
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type,
+                                         nvmlEccCounterType_t counter, unsigned long long *count)
+{
+    nvmlReturn_t status = enter_gpu(__func__, device, "ecc_errors");
+    const char *key = type == NVML_MEMORY_ERROR_TYPE_CORRECTED ? "corrected" : "uncorrected";
+    if (!status && counter != NVML_VOLATILE_ECC)
+        return NVML_ERROR_NOT_SUPPORTED;
+    if (!status)
+        *count =
+            (unsigned long long)number_at(json_object_get(described(device), "ecc_errors"), key);
+    return status;
+}
+
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)
 {
     nvmlReturn_t status = enter_gpu(__func__, device, "capability");
