@@ -1,5 +1,7 @@
 #include "decide/targets.h"
 
+#include "base/file.h"
+
 #include <string.h>
 
 enum { MAX_TARGETS = 64 };
@@ -66,39 +68,24 @@ static int64_t nearest(const struct targets *targets, int64_t target)
     return found;
 }
 
-static bool find_objection(const struct targets *targets, const json_t *device, json_t *route)
+/* Why HIP's way to it is closed; "" if it is not. */
+static struct dp_path objection(const struct targets *targets, const json_t *device)
 {
     int64_t real = target_at(device, "gfx_target");
     int64_t claimed = target_at(device, "gfx_override");
     int64_t effective = dp_known(claimed) ? claimed : real;
-    if (!dp_known(real))
-        return false;
-    int64_t near = nearest(targets, real);
-    if (generation(effective) != generation(real))
-        dp_put_format(
-            route, "reason",
-            "HSA_OVERRIDE_GFX_VERSION passes this gfx%x off as gfx%x, whose code it cannot run",
+    if (dp_known(real) && generation(effective) != generation(real))
+        return dp_path(
+            "HSA_OVERRIDE_GFX_VERSION passes this gfx%x off as gfx%x, of another generation",
             (unsigned)real, (unsigned)effective);
-    else if (nearest(targets, effective) == effective)
-        return false;
-    else if (dp_known(near))
-        dp_put_format(route, "reason",
-                      "the program has no kernels for gfx%x: try HSA_OVERRIDE_GFX_VERSION=%x.%u.%u",
-                      (unsigned)effective, (unsigned)near >> 8, (unsigned)near >> 4 & 15,
-                      (unsigned)near & 15);
-    else
-        dp_put_format(route, "reason", "the program has no kernels for gfx%x", (unsigned)effective);
-    return true;
-}
-
-static void close_route(struct devpick_device *device, struct dp_route *route)
-{
-    route->spec = NULL;
-    json_object_del(route->json, "spec");
-    if (dp_is_usable(device) && !dp_device_route(device, DP_ALL_APIS)) {
-        dp_put_text(device->json, "reason", dp_get_text(route->json, "reason"));
-        device->reason = dp_get_text(device->json, "reason");
-    }
+    if (!dp_known(real) || nearest(targets, effective) == effective)
+        return dp_path("%s", "");
+    int64_t near = nearest(targets, real);
+    if (!dp_known(near))
+        return dp_path("the program has no kernels for gfx%x", (unsigned)effective);
+    return dp_path("the program has no kernels for gfx%x: try HSA_OVERRIDE_GFX_VERSION=%x.%u.%u",
+                   (unsigned)effective, (unsigned)near >> 8, (unsigned)near >> 4 & 15,
+                   (unsigned)near & 15);
 }
 
 devpick_status dp_targets_apply(struct dp_snapshot *snapshot, const char *list)
@@ -107,11 +94,10 @@ devpick_status dp_targets_apply(struct dp_snapshot *snapshot, const char *list)
     devpick_status status = parse(list, &targets);
     for (size_t d = 0; status == DEVPICK_OK && d < snapshot->device_count; d++) {
         struct devpick_device *device = &snapshot->devices[d];
-        for (struct dp_route *route = device->routes; route < device->routes + device->route_count;
-             route++)
-            if (route->api == DP_API_HIP && route->spec &&
-                find_objection(&targets, device->json, route->json))
-                close_route(device, route);
+        const struct dp_route *route = dp_device_route(device, DP_API_BIT(DP_API_HIP));
+        struct dp_path reason = objection(&targets, device->json);
+        if (route && *reason.text)
+            dp_device_close_route(device, &device->routes[route - device->routes], reason.text);
     }
     return status;
 }

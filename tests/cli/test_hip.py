@@ -26,12 +26,6 @@ def test_no_library_no_device_and_a_failure_are_three_answers(devpick):
     assert "hipInit returned 999 (hipErrorUnknown)" in devpick.run("select", "--fresh").stderr
 
 
-def test_a_new_mask_counts_as_the_one_it_replaces_did(devpick):
-    devpick.use_hip(hip_device(0x83), hip_device(0x84))
-    lines = devpick.out("select", "hip:1", "--print", "env", env={"HIP_VISIBLE_DEVICES": "5,2"})
-    assert "HIP_VISIBLE_DEVICES=2" in lines.split()
-
-
 def test_a_runtime_has_a_context_and_a_stream_on_its_device(devpick):
     devpick.use_hip(hip_device(0x83), hip_device(0x84))
     words = ["spec=hip:1", "init", "handle=30", "handle=31", "handle=32"]

@@ -18,7 +18,7 @@ for entry in "$0"/* /*; do
     elif [ -d "$entry" ]; then mkdir "$place"; mount --rbind "$entry" "$place"
     fi
 done
-for node in null urandom; do touch "$new/dev/$node"; mount --bind "/dev/$node" "$new/dev/$node"; done
+for node in /dev/null /dev/urandom; do touch "$new$node"; mount --bind "$node" "$new$node"; done
 [ ! -d "$0/usr/lib" ] || mount -t overlay -o "lowerdir=$0/usr/lib:/usr/lib" none "$new/usr/lib"
 exec unshare --root="$new" setpriv --bounding-set=-all --inh-caps=-all "$@"
 """

@@ -91,7 +91,7 @@ def test_a_partition_is_known_though_hip_gives_only_the_cards_address(inside):
         ("-p2", "ok", ["hip:1"]),
         ("-p3", "ok", ["hip:0"]),
     ]
-    assert "HIP_VISIBLE_DEVICES=1" in inside.out("select", "hip:1", "--print", "env").split()
+    assert "ROCR_VISIBLE_DEVICES=2" in inside.out("select", "hip:1", "--print", "env").split()
     assert inside.out("spec=0000:03:00.2", "init", program="tests/runtime") == "ok"
     assert "hipStreamCreateWithFlags(1)" in inside.calls()
 

@@ -1,5 +1,6 @@
 #include "backends/drm/rocm.h"
 
+#include "base/self.h"
 #include "base/system.h"
 
 #include <inttypes.h>
@@ -9,21 +10,21 @@ static const char RUNTIME_MASK[] = "ROCR_VISIBLE_DEVICES";
 
 static const char *hip_mask(void)
 {
-    return getenv("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
+    return dp_self_variable("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
 }
 
 static struct dp_path setting(const char *name)
 {
-    const char *value = getenv(name);
+    const char *value = dp_self_variable(name);
     return value ? dp_path("%s=%.1000s", name, value) : dp_path("%s", "");
 }
 
-int64_t dp_rocm_index(const struct dp_rocm_layer *layer, size_t node)
+static bool holds(const struct dp_rocm_layer *layer, size_t node)
 {
     for (size_t i = 0; i < layer->count; i++)
         if (layer->nodes[i] == node)
-            return (int64_t)i;
-    return DP_UNKNOWN;
+            return true;
+    return false;
 }
 
 /* The index that an entry of a mask names: itself, or that of the one UUID which it begins. */
@@ -47,7 +48,7 @@ static int64_t resolve(const char *entry, const struct dp_kfd *kfd,
 static void apply(const char *variable, const struct dp_kfd *kfd, const struct dp_rocm_layer *from,
                   struct dp_rocm_layer *to)
 {
-    const char *mask = getenv(variable);
+    const char *mask = dp_self_variable(variable);
     *to = *from;
     if (!mask)
         return;
@@ -57,7 +58,7 @@ static void apply(const char *variable, const struct dp_kfd *kfd, const struct d
     char *cursor = entries.data;
     for (const char *entry; (entry = dp_split(&cursor, ','));) {
         int64_t index = resolve(entry, kfd, from);
-        bool repeat = dp_known(index) && dp_known(dp_rocm_index(to, from->nodes[index]));
+        bool repeat = dp_known(index) && holds(to, from->nodes[index]);
         if (!dp_known(index) || (repeat && variable == RUNTIME_MASK))
             break;
         if (!repeat)
@@ -79,15 +80,14 @@ void dp_rocm_view(const struct dp_kfd *kfd, struct dp_rocm_view *view)
 
 struct dp_path dp_rocm_hider(const struct dp_rocm_view *view, size_t node)
 {
-    if (!dp_known(dp_rocm_index(&view->accessible, node)) ||
-        dp_known(dp_rocm_index(&view->hip, node)))
+    if (!holds(&view->accessible, node) || holds(&view->hip, node))
         return dp_path("%s", "");
-    return setting(dp_known(dp_rocm_index(&view->runtime, node)) ? hip_mask() : RUNTIME_MASK);
+    return setting(holds(&view->runtime, node) ? hip_mask() : RUNTIME_MASK);
 }
 
 struct dp_path dp_rocm_mask(void)
 {
-    return setting(getenv(RUNTIME_MASK) ? RUNTIME_MASK : hip_mask());
+    return setting(dp_self_variable(RUNTIME_MASK) ? RUNTIME_MASK : hip_mask());
 }
 
 int64_t dp_rocm_override(const struct dp_kfd_node *node)

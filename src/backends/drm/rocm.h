@@ -19,8 +19,6 @@ struct dp_rocm_view {
 };
 
 void dp_rocm_view(const struct dp_kfd *kfd, struct dp_rocm_view *view);
-/* A node's index in a layer, or DP_UNKNOWN. */
-int64_t dp_rocm_index(const struct dp_rocm_layer *layer, size_t node);
 /* The NAME=VALUE that hides a node, or "". */
 struct dp_path dp_rocm_hider(const struct dp_rocm_view *view, size_t node);
 /* The NAME=VALUE of the outermost mask that is set, or "". */

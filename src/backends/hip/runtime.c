@@ -92,28 +92,17 @@ static bool view_agrees(const struct dp_kfd *kfd, const struct dp_rocm_view *vie
     return agrees;
 }
 
-/* HIP says neither which index a device had before its own mask, nor, in all releases, which
- * partition of a card it is. Both follow from KFD's order and the masks. */
-static void place(json_t *sightings)
+/* Not every release says which partition of a card a device is, but KFD's order and the masks do.
+ */
+static void name_partitions(json_t *sightings)
 {
-    enum { UNSEEN = 64 };
     struct dp_kfd kfd = dp_kfd_read("");
     struct dp_rocm_view view;
     dp_rocm_view(&kfd, &view);
     bool agrees = view_agrees(&kfd, &view, sightings);
-    if (!agrees) { /* as under WSL, which has no KFD; indices in a mask still tell their place */
-        struct dp_kfd_node unseen[UNSEEN];
-        for (size_t i = 0; i < UNSEEN; i++)
-            unseen[i] = (struct dp_kfd_node){.render_minor = DP_UNKNOWN};
-        dp_rocm_view(&(struct dp_kfd){.nodes = unseen, .count = UNSEEN}, &view);
-    }
-    for (size_t i = 0; i < view.hip.count && i < json_array_size(sightings); i++) {
-        json_t *sighting = json_array_get(sightings, i);
-        dp_put_integer(dp_get(sighting, "apis.0"), "mask_index",
-                       dp_rocm_index(&view.runtime, view.hip.nodes[i]));
-        if (agrees)
-            dp_put_text(sighting, "pci", dp_pci_text(kfd.nodes[view.hip.nodes[i]].pci).text);
-    }
+    for (size_t i = 0; agrees && i < view.hip.count; i++)
+        dp_put_text(json_array_get(sightings, i), "pci",
+                    dp_pci_text(kfd.nodes[view.hip.nodes[i]].pci).text);
     free(kfd.nodes);
 }
 
@@ -133,6 +122,6 @@ devpick_status dp_hip_sight_all(const struct dp_hip *hip, json_t *report)
         return dp_hip_check(hip, call, result);
     for (int device = 0; device < count && device < DP_MAX_DEVICES; device++)
         sight(hip, device, report);
-    place(dp_get(report, "devices"));
+    name_partitions(dp_get(report, "devices"));
     return DEVPICK_OK;
 }
