@@ -2,6 +2,7 @@
 
 import pytest
 from harness import GIB, gpus, hip_device
+from portable import device, platform
 
 
 def runtime(devpick, *words):
@@ -84,3 +85,11 @@ def test_f13_an_override_is_suggested_only_where_it_can_work(devpick):
 @pytest.mark.parametrize("targets", ["1030", "gfx", "gfx10-3-generic", "gfx1030x", " "])
 def test_a_malformed_target_is_refused(devpick, targets):
     assert "like gfx1030" in devpick.error(2, "select", "--gfx-targets", targets)
+
+
+def test_a_gpu_named_under_hip_is_measured_by_its_next_api(devpick):
+    devpick.use_hip(hip_device(0x83))
+    assert "cannot measure through hip" in devpick.error(1, "measure", "hip:0")
+    devpick.use_opencl(platform("AMD", device("gfx1030", "amd", bus=0x83)))
+    # The double only lists devices, so the attempt ends at its first missing function.
+    assert "libOpenCL.so.1 lacks" in devpick.run("measure", "hip:0", status=1).stderr
