@@ -1,0 +1,103 @@
+#include "decide/targets.h"
+
+#include "base/file.h"
+
+#include <string.h>
+
+enum { MAX_TARGETS = 64 };
+
+/* 0x1030 for gfx1030: the major version's digits, then the minor one, then the step. */
+struct targets {
+    int64_t items[MAX_TARGETS];
+    size_t count;
+};
+
+static int64_t scan_target(const char **cursor)
+{
+    const char *digits = dp_after_any_case(*cursor, "gfx");
+    int64_t target;
+    if (!digits || !dp_scan_integer(&digits, 16, &target) || target < 0x600 || target > 0xffff)
+        return DP_UNKNOWN;
+    *cursor = digits;
+    return target;
+}
+
+static int64_t target_at(const json_t *device, const char *key)
+{
+    const char *name = dp_get_text_or(device, key, "");
+    return scan_target(&name);
+}
+
+/* Takes lists as CMake and PyTorch write them too: "gfx90a:xnack-;gfx942". */
+static devpick_status parse(const char *list, struct targets *targets)
+{
+    static const char separators[] = ",; \t\r\n";
+    targets->count = 0;
+    const char *at = list + strspn(list, separators);
+    do {
+        const char *end = at;
+        int64_t target = scan_target(&end);
+        size_t length = strcspn(at, separators);
+        if (!dp_known(target) || (*end != ':' && end != at + length))
+            return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                           "'%.*s' is not an AMD target: write it like gfx1030",
+                           (int)(length < 40 ? length : 40), at);
+        if (targets->count == MAX_TARGETS)
+            return dp_fail(DEVPICK_ERROR_ARGUMENT, "the list is over the limit of %d targets",
+                           MAX_TARGETS);
+        targets->items[targets->count++] = target;
+        at += length + strspn(at + length, separators);
+    } while (*at);
+    return DEVPICK_OK;
+}
+
+/* RDNA and RDNA 2 share a major version, but not their instructions. */
+static int64_t generation(int64_t target)
+{
+    return target >> 8 == 0x10 ? target >> 4 : target >> 8 << 4;
+}
+
+/* The listed target that equals this one, else one that an RDNA chip can pass for, else unknown. */
+static int64_t nearest(const struct targets *targets, int64_t target)
+{
+    int64_t found = DP_UNKNOWN;
+    for (size_t i = 0; i < targets->count; i++)
+        if (targets->items[i] == target ||
+            (!dp_known(found) && target >= 0x1000 && targets->items[i] >> 4 == target >> 4))
+            found = targets->items[i];
+    return found;
+}
+
+/* Why HIP's way to it is closed; "" if it is not. */
+static struct dp_path objection(const struct targets *targets, const json_t *device)
+{
+    int64_t real = target_at(device, "gfx_target");
+    int64_t claimed = target_at(device, "gfx_override");
+    int64_t effective = dp_known(claimed) ? claimed : real;
+    if (dp_known(real) && generation(effective) != generation(real))
+        return dp_path(
+            "HSA_OVERRIDE_GFX_VERSION passes this gfx%x off as gfx%x, of another generation",
+            (unsigned)real, (unsigned)effective);
+    if (!dp_known(real) || nearest(targets, effective) == effective)
+        return dp_path("%s", "");
+    int64_t near = nearest(targets, real);
+    if (!dp_known(near))
+        return dp_path("the program has no kernels for gfx%x", (unsigned)effective);
+    return dp_path("the program has no kernels for gfx%x: try HSA_OVERRIDE_GFX_VERSION=%x.%u.%u",
+                   (unsigned)effective, (unsigned)near >> 8, (unsigned)near >> 4 & 15,
+                   (unsigned)near & 15);
+}
+
+devpick_status dp_targets_apply(struct dp_snapshot *snapshot, const char *list)
+{
+    struct targets targets;
+    devpick_status status = parse(list, &targets);
+    for (size_t d = 0; status == DEVPICK_OK && d < snapshot->device_count; d++) {
+        struct devpick_device *device = &snapshot->devices[d];
+        const struct dp_route *route = dp_device_route(device, DP_API_BIT(DP_API_HIP));
+        struct dp_path reason = objection(&targets, device->json);
+        if (route && *reason.text)
+            dp_device_close_route(device, &device->routes[route - device->routes], reason.text);
+    }
+    return status;
+}
