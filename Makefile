@@ -28,6 +28,7 @@ tools:
 	@scripts/install-python-tools $(VENV) requirements.txt
 
 build-tests: tools
+	@scripts/unpack-headers $(BUILD)/headers
 	$(call build,-DDEVPICK_NVIDIA_INCLUDE_DIR=$(NVIDIA_HEADERS))
 
 test: build-tests

@@ -15,6 +15,9 @@ const struct flag source_flags[] = {
     {.name = "api",
      .value = "LIST",
      .help = "use only these APIs, such as cuda,metal, and the CPU"},
+    {.name = "gfx-targets",
+     .value = "LIST",
+     .help = "use HIP only on these AMD targets, such as gfx1030"},
     {.name = "fresh", .help = "ask the drivers even if their facts are cached"},
     {.name = "headroom", .value = "SIZE", .help = "make budgets leave exactly SIZE free"},
     {0},
@@ -40,6 +43,7 @@ int read_source_options(const struct arguments *arguments, devpick_snapshot_opti
 {
     options->machine = given(arguments, "machine");
     options->root = given(arguments, "root");
+    options->gfx_targets = given(arguments, "gfx-targets");
     options->fresh = given(arguments, "fresh") != NULL;
     options->has_headroom = given(arguments, "headroom") != NULL;
     if (given(arguments, "api"))

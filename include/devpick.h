@@ -90,10 +90,11 @@ typedef struct devpick_snapshot_options {
     double timeout_seconds; /* for each driver; 0 is DEVPICK_TIMEOUT, or 10 */
     uint64_t headroom;      /* with has_headroom, budgets leave exactly these bytes free */
     bool has_headroom;
-    bool fresh;      /* ask the drivers even if their facts are cached */
-    bool in_process; /* load drivers in this process: no probe program, and no protection */
-    bool wake;       /* a sleeping GPU may be woken; set it in order to choose or use one */
-    uint64_t reserved[12];
+    bool fresh;              /* ask the drivers even if their facts are cached */
+    bool in_process;         /* load drivers in this process: no probe program, and no protection */
+    bool wake;               /* a sleeping GPU may be woken; set it in order to choose or use one */
+    const char *gfx_targets; /* those that the caller has HIP kernels for: "gfx1030,gfx1100" */
+    uint64_t reserved[11];
 } devpick_snapshot_options;
 
 /* A driver that fails, crashes or hangs does not fail the call: the snapshot records it. */
@@ -240,6 +241,9 @@ typedef enum devpick_handle {
     DEVPICK_CUDA_CONTEXT = 0x10, /* CUcontext */
     DEVPICK_CUDA_STREAM = 0x11,  /* CUstream, which is cudaStream_t */
     DEVPICK_CUDA_DEVICE = 0x12,  /* CUdevice, as an intptr_t */
+    DEVPICK_HIP_CONTEXT = 0x30,  /* hipCtx_t */
+    DEVPICK_HIP_STREAM = 0x31,   /* hipStream_t */
+    DEVPICK_HIP_DEVICE = 0x32,   /* the index for hipSetDevice(), as an intptr_t */
     DEVPICK_OPENCL_CONTEXT = 0x40,
     DEVPICK_OPENCL_QUEUE = 0x41,
     DEVPICK_OPENCL_DEVICE = 0x42,
@@ -254,7 +258,7 @@ typedef enum devpick_handle {
 /* Asking for another API's handle, or for a stream that was not made, is an error. */
 DEVPICK_API devpick_status devpick_get_handle(devpick_runtime *runtime, devpick_handle which,
                                               void **handle);
-/* Makes a CUDA context current on the calling thread; for other APIs it does nothing. */
+/* Makes a CUDA context or HIP device current on the calling thread; otherwise it does nothing. */
 DEVPICK_API devpick_status devpick_make_current(devpick_runtime *runtime);
 
 /* ---- Leases ----

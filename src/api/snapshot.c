@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "decide/budget.h"
 #include "decide/confine.h"
+#include "decide/targets.h"
 #include "discover/discover.h"
 
 #include <stdlib.h>
@@ -104,6 +105,8 @@ devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
     taken->data.apis = apis;
     if (status == DEVPICK_OK)
         status = dp_confine(&taken->data);
+    if (status == DEVPICK_OK && options->gfx_targets)
+        status = dp_targets_apply(&taken->data, options->gfx_targets);
     if (status == DEVPICK_OK)
         dp_budgets_apply(&taken->data,
                          options->has_headroom ? (int64_t)options->headroom : DP_UNKNOWN);

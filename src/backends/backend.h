@@ -44,6 +44,8 @@ struct dp_backend {
 
     /* Reads files alone, so it runs in the caller, under any root, and is never cached. */
     void (*scan)(const char *root, json_t *report);
+    /* Whether to run the probe, given what the scans found; by default, if `api` is wanted. */
+    bool (*applies)(const json_t *scanned, dp_api_set apis);
     /* These call drivers, so they run in the probe: fixed facts, and live ones. */
     devpick_status (*probe)(json_t *report);
     devpick_status (*refresh)(json_t *report);

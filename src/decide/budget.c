@@ -56,6 +56,9 @@ static struct dp_budget budget_of(const struct devpick_device *device, const str
             budget.limit = dp_least(less(budget.limit, device->promised), dp_unpromised(device));
         if (dp_known(budget.limit) && dp_known(device->carve_out.free))
             budget.limit += percent(device->carve_out.free, 90);
+        if (dp_known(device->carve_out.total))
+            budget.limit =
+                dp_least(budget.limit, dp_get_integer(device->json, "apis.0.addressable"));
         int64_t ram = dp_least(host->memory_total, host->memory_limit);
         budget.recommended = dp_least(budget.limit, dp_known(ram) ? ram / 2 : DP_UNKNOWN);
     } else {

@@ -216,7 +216,7 @@ static int64_t mask_hip(const struct masker *masker)
     if (wanted)
         set_first_indices(masker, "HIP_VISIBLE_DEVICES", wanted);
     else
-        set(masker, "HIP_VISIBLE_DEVICES", "-1"); /* an empty one counts as unset */
+        set(masker, "HIP_VISIBLE_DEVICES", "-1"); /* older runtimes ignore an empty one */
     if (dp_inherited(masker->snapshot, "GPU_DEVICE_ORDINAL"))
         set_first_indices(masker, "GPU_DEVICE_ORDINAL", wanted);
     return (int64_t)wanted;

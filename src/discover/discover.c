@@ -38,7 +38,8 @@ static void plan(const struct dp_discovery *discovery, const json_t *scanned,
         apis |= DP_API_BIT(DP_API_CUDA);
     for (size_t i = 0; i < dp_backend_count && !*discovery->root; i++) {
         const struct dp_backend *backend = dp_backends[i];
-        if (backend->probe && (apis & DP_API_BIT(backend->api)))
+        if (backend->probe &&
+            (backend->applies ? backend->applies(scanned, apis) : apis & DP_API_BIT(backend->api)))
             inquiries->items[inquiries->count++] = (struct dp_inquiry){
                 .backend = backend, .cache_only = !discovery->wake && would_wake(backend, scanned)};
     }

@@ -117,6 +117,15 @@ def test_f18_zfs_gives_its_cache_back(devpick, tmp_path):
     assert host_of(devpick, root)["memory"]["available"] == 38 * GIB
 
 
+def test_memory_on_a_gpus_numa_node_is_not_the_hosts_to_spend(devpick, root):
+    files = {
+        "proc/driver/nvidia/gpus/0004:05:00.0/numa_status": "Node:      255\nStatus:    online",
+        "proc/driver/nvidia/gpus/0004:06:00.0/numa_status": "Node:      -1\nStatus:    disabled",
+        "sys/devices/system/node/node255/meminfo": f"Node 255 MemFree:  {15 << 20} kB",
+    }
+    assert host_of(devpick, trees.write(root, files))["memory"]["available"] == 45 * GIB
+
+
 def test_a_gpu_without_a_driver_is_listed_with_its_name_and_reason(devpick, root):
     trees.pci(root, "0000:06:00.0", "10de:15f8", pci_class=0x030200, numa_node=1)
     trees.pci(root, "0000:07:00.0", "1002:73bf", driver="vfio-pci")

@@ -33,7 +33,13 @@ def test_f8_a_driver_that_dies_costs_only_its_own_back_end(devpick, fault, detai
 def test_f8_a_hang_ends_at_the_deadline_and_is_remembered(devpick):
     devpick.use_nvidia(ONE | {"faults": {"nvmlInit_v2": "hang"}})
     devpick.use_vulkan(fault="hang")
-    expected = {"cuda": "ok", "nvml": "timeout", "opencl": "absent", "vulkan": "timeout"}
+    expected = {
+        "cuda": "ok",
+        "nvml": "timeout",
+        "hip": "absent",
+        "opencl": "absent",
+        "vulkan": "timeout",
+    }
     assert statuses(devpick, env=IMPATIENT) == expected
     devpick.calls()
     assert devpick.out("select", env=IMPATIENT) == "cuda:0"

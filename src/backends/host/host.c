@@ -101,6 +101,30 @@ static int64_t zfs_cache(const char *root)
     return dp_least(dp_most(values[0] - values[1], 0), DP_MAX_BYTES);
 }
 
+/* On POWER9 and Grace, NVIDIA's driver adds its cards' memory to the kernel's as NUMA nodes. */
+static int64_t free_on_gpus(const char *root)
+{
+    struct dp_path folder = dp_path("%s/proc/driver/nvidia/gpus", root);
+    struct dp_listing cards = dp_list(folder.text, "");
+    int64_t sum = 0;
+    for (size_t i = 0; i < cards.count; i++) {
+        char buffer[1024];
+        int64_t node = dp_field_number(
+            dp_attribute_text(folder.text, dp_path("%s/numa_status", cards.names[i]).text, buffer,
+                              sizeof buffer),
+            "Node");
+        if (!dp_known(node))
+            continue;
+        const char *meminfo = dp_attribute_text(
+            root, dp_path("sys/devices/system/node/node%lld/meminfo", (long long)node).text, buffer,
+            sizeof buffer);
+        int64_t bytes = kib_field(meminfo ? strstr(meminfo, "MemFree") : NULL, "MemFree");
+        sum = dp_least(sum + dp_most(bytes, 0), DP_MAX_BYTES);
+    }
+    dp_listing_free(&cards);
+    return sum;
+}
+
 static void read_memory(const char *root, const struct dp_cgroup_limits *limits, json_t *memory)
 {
     char buffer[4096];
@@ -110,7 +134,7 @@ static void read_memory(const char *root, const struct dp_cgroup_limits *limits,
     if (!dp_known(available)) /* before Linux 3.14 */
         available = kib_field(meminfo, "MemFree");
     if (dp_known(available))
-        available = dp_least(available + zfs_cache(root), total);
+        available = dp_least(dp_most(available + zfs_cache(root) - free_on_gpus(root), 0), total);
     dp_put_integer(memory, "total", total);
     dp_put_integer(memory, "in_cpu_nodes", dp_topology_memory(root));
     if (!dp_known(total) || limits->memory < total)

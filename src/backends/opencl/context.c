@@ -8,8 +8,9 @@ static devpick_status load(struct dp_opencl_compute *cl)
 #define SYMBOL(name) {#name, offsetof(struct dp_opencl_compute, name), DP_REQUIRED},
     static const struct dp_symbol symbols[] = {DP_OPENCL_COMPUTE_FUNCTIONS(SYMBOL)};
     devpick_status status = dp_opencl_load(&cl->listing);
-    return status == DEVPICK_OK ? dp_library_load(DP_OPENCL_LIBRARY, symbols, DP_COUNT(symbols), cl)
-                                : status;
+    return status == DEVPICK_OK
+               ? dp_library_load(cl->listing.library, symbols, DP_COUNT(symbols), cl)
+               : status;
 }
 
 static devpick_status create(const struct dp_opencl_device *device, bool with_stream,

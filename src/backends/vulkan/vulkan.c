@@ -1,3 +1,4 @@
+#include "backends/manifests.h"
 #include "backends/sighting.h"
 #include "backends/vulkan/compute.h"
 #include "base/file.h"
@@ -96,11 +97,11 @@ static devpick_status probe(json_t *report)
     devpick_status status = dp_vulkan_start(&vk);
     dp_report_note_libraries(report);
     if (status != DEVPICK_OK)
-        return status;
+        return dp_vulkan_check_drivers(status, report);
     for (uint32_t index = 0; index < vk.device_count; index++)
         sight(&vk, index, report);
     dp_vulkan_stop(&vk);
-    return DEVPICK_OK;
+    return dp_vulkan_check_drivers(DEVPICK_OK, report);
 }
 
 static int64_t read_heap_budget(const struct dp_vulkan *vk, const struct dp_vulkan_facts *facts)
