@@ -1,0 +1,123 @@
+#include "backends/metal/context.h"
+#include "backends/metal/framework.h"
+#include "backends/sighting.h"
+
+/* MTLGPUFamily numbers each series from its own thousand. */
+static void put_families(const struct dp_metal *metal, void *device, json_t *values)
+{
+    static const struct {
+        const char *name;
+        int first_code;
+        int first;
+        int last;
+    } series[] = {
+        {"apple", 1001, 1, 10}, {"mac", 2001, 1, 2}, {"common", 3001, 1, 3}, {"metal", 5001, 3, 4}};
+    for (size_t i = 0; i < DP_COUNT(series); i++)
+        for (int number = series[i].first; number <= series[i].last; number++)
+            if (dp_metal_has_family(metal, device, series[i].first_code + number - series[i].first))
+                dp_append_format(dp_array_in(values, "families"), "%s%d", series[i].name, number);
+}
+
+static void put_properties(const struct dp_metal *metal, void *device, json_t *values)
+{
+    static const char *const numbers[][2] = {
+        {"max_buffer_length", "maxBufferLength"},
+        {"max_threadgroup_memory_length", "maxThreadgroupMemoryLength"}};
+    static const char *const flags[][2] = {
+        {"low_power", "isLowPower"}, {"removable", "isRemovable"}, {"headless", "isHeadless"}};
+    for (size_t i = 0; i < DP_COUNT(numbers); i++)
+        dp_put_integer(values, numbers[i][0], dp_metal_number(metal, device, numbers[i][1]));
+    for (size_t i = 0; i < DP_COUNT(flags); i++) {
+        int64_t flag = dp_metal_flag(metal, device, flags[i][1]);
+        if (dp_known(flag))
+            dp_put_flag(values, flags[i][0], flag);
+    }
+    put_families(metal, device, values);
+}
+
+static enum dp_kind classify(const struct dp_metal *metal, void *device)
+{
+    int64_t unified = dp_metal_flag(metal, device, "hasUnifiedMemory");
+    if (!dp_known(unified)) /* before macOS 10.15 */
+        unified = dp_metal_flag(metal, device, "isLowPower");
+    return unified > 0 ? DP_INTEGRATED : DP_DISCRETE;
+}
+
+static void sight(const struct dp_metal *metal, void *device, size_t index, void *report)
+{
+    json_t *sighting = dp_sighting_add(report, "metal");
+    const char *name = dp_metal_text(metal, device, "name");
+    dp_put_text(sighting, "name", name);
+    dp_put_text(sighting, "vendor", dp_vendor_leading(name));
+    dp_put_text(sighting, "architecture",
+                dp_metal_text(metal, dp_metal_object(metal, device, "architecture"), "name"));
+    dp_metal_identify(metal, device, sighting);
+    dp_sighting_put_kind(sighting, classify(metal, device));
+    int64_t limit = dp_metal_number(metal, device, "recommendedMaxWorkingSetSize");
+    if (limit > 0)
+        dp_put_integer(dp_object_in(sighting, "memory"), "total", limit);
+    json_t *route = dp_sighting_add_route(sighting, DP_API_METAL);
+    dp_put_format(route, "spec", "metal:%zu", index);
+    put_properties(metal, device, dp_object_in(route, "properties"));
+}
+
+/* Apple's OpenCL gives a GPU no identity but its vendor. Metal shows all of a Mac's GPUs, so it
+ * knows where that is enough. */
+static void mark_sole_gpus(json_t *report)
+{
+    const json_t *sightings = dp_get(report, "devices");
+    size_t index;
+    json_t *sighting;
+    json_array_foreach (sightings, index, sighting) {
+        const char *vendor = dp_get_text(sighting, "vendor");
+        size_t alike = 0;
+        for (size_t i = 0; vendor && i < json_array_size(sightings); i++)
+            alike +=
+                dp_equal(dp_get_text_or(json_array_get(sightings, i), "vendor", vendor), vendor);
+        if (alike == 1)
+            dp_put_flag(sighting, "on_chip", true);
+        else if (vendor)
+            dp_put_flag(dp_object_in(report, "several_from"), vendor, true);
+    }
+}
+
+/* Where it is not enough, OpenCL's view of a card must not pass for one more card. */
+static void explain(json_t *device, const struct dp_findings *findings)
+{
+    if (dp_get_is(device, "apis.0.api", "opencl") &&
+        dp_get(dp_get(findings->backends, "metal.several_from"),
+               dp_get_text_or(device, "vendor", "unknown")))
+        dp_sighting_put_state(device, DP_HIDDEN,
+                              "it is one of Metal's GPUs, but OpenCL does not say which: use "
+                              "--api opencl to reach it this way");
+}
+
+static devpick_status probe(json_t *report)
+{
+    struct dp_metal metal;
+    devpick_status status = dp_metal_load(&metal);
+    dp_report_note_libraries(report);
+    return status;
+}
+
+/* No device is cached: `sysctl iogpu.wired_limit_mb` moves the limit, and external GPUs come and
+ * go, though no file changes. */
+static devpick_status refresh(json_t *report)
+{
+    struct dp_metal metal;
+    devpick_status status = dp_metal_load(&metal);
+    if (status == DEVPICK_OK)
+        status = dp_metal_each(&metal, sight, report);
+    mark_sole_gpus(report);
+    return status;
+}
+
+const struct dp_backend dp_backend_metal = {
+    .name = "metal",
+    .api = DP_API_METAL,
+    .probe = probe,
+    .refresh = refresh,
+    .open = dp_metal_open,
+    .close = dp_metal_close,
+    .explain = explain,
+};
