@@ -77,7 +77,12 @@ static void print_host(const devpick_value *host)
 
 static void describe_speeds(const devpick_value *device, char text[NOTE_BYTES])
 {
-    const devpick_value *measured = devpick_value_get(device, "apis.0.measured");
+    /* A GPU's figures hold under all its APIs, but a software driver's are not the CPU's. */
+    const devpick_value *routes = devpick_value_get(device, "apis");
+    const devpick_value *measured = NULL;
+    for (size_t i = 0; !measured && i < devpick_value_count(routes); i++)
+        if (!devpick_value_flag(devpick_value_at(routes, i), "software"))
+            measured = devpick_value_get(devpick_value_at(routes, i), "measured");
     if (!measured)
         return;
     static const char *const figures[][2] = {

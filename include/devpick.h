@@ -241,6 +241,8 @@ typedef enum devpick_handle {
     DEVPICK_CUDA_CONTEXT = 0x10, /* CUcontext */
     DEVPICK_CUDA_STREAM = 0x11,  /* CUstream, which is cudaStream_t */
     DEVPICK_CUDA_DEVICE = 0x12,  /* CUdevice, as an intptr_t */
+    DEVPICK_METAL_DEVICE = 0x20, /* id<MTLDevice> */
+    DEVPICK_METAL_QUEUE = 0x21,  /* id<MTLCommandQueue> */
     DEVPICK_HIP_CONTEXT = 0x30,  /* hipCtx_t */
     DEVPICK_HIP_STREAM = 0x31,   /* hipStream_t */
     DEVPICK_HIP_DEVICE = 0x32,   /* the index for hipSetDevice(), as an intptr_t */

@@ -27,6 +27,8 @@ add_vendor_double(hip ${HIP_INCLUDE_DIR} OUTPUT_NAME amdhip64 SOVERSION 6
                   COMPILE_DEFINITIONS __HIP_PLATFORM_AMD__)
 add_vendor_double(intel ${DRM_INCLUDE_DIR} OUTPUT_NAME intel)
 
+include(doubles/metal.cmake)
+
 # Unit tests may reach inside the library; the programs that tests/cli runs use it as anyone would.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})

@@ -81,6 +81,7 @@ devpick_status devpick_make_current(devpick_runtime *runtime)
 /* A devpick_handle is an enum dp_api, or 0 for any, above one of these. */
 enum slot { CONTEXT, STREAM, DEVICE, INSTANCE, QUEUE_FAMILY };
 _Static_assert(DEVPICK_CUDA_CONTEXT >> 4 == DP_API_CUDA &&
+                   DEVPICK_METAL_DEVICE >> 4 == DP_API_METAL &&
                    DEVPICK_OPENCL_CONTEXT >> 4 == DP_API_OPENCL &&
                    DEVPICK_VULKAN_DEVICE >> 4 == DP_API_VULKAN,
                "handles are numbered by API");

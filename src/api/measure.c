@@ -68,15 +68,16 @@ static devpick_status enrol_chosen(struct session *session)
         const struct devpick_device *device = entrant->device;
         const struct dp_term *term =
             &selection->request.spec.terms[dp_standing(entrant, DP_STANDING_TERM)];
-        /* HIP does not measure, but a GPU's figures hold for all its routes. */
+        /* HIP and Metal do not measure, but a GPU's figures hold for all its routes. */
         size_t route = (size_t)(entrant->route - device->routes);
         while (route < device->route_count && !can_measure(&device->routes[route]))
             route++;
         if (route < device->route_count)
             enrol(session, device, &device->routes[route], dp_term_is_exact(term));
         else
-            status = dp_fail(DEVPICK_ERROR_FAILED, "devpick cannot measure through %s",
-                             dp_api_name(entrant->route->api));
+            status = dp_fail(DEVPICK_ERROR_FAILED,
+                             "devpick measures %s through OpenCL or Vulkan, and neither reaches it",
+                             entrant->route->spec);
     }
     devpick_selection_free(selection);
     return status;

@@ -39,6 +39,9 @@ void dp_sighting_put_kind(json_t *sighting, enum dp_kind kind)
     dp_put_text(sighting, "kind", dp_kind_name(kind));
     if (kind == DP_DISCRETE || kind == DP_INTEGRATED)
         dp_put_flag(dp_object_in(sighting, "memory"), "unified", kind == DP_INTEGRATED);
+    /* Apple silicon has exactly one GPU, whichever drivers are asked. */
+    if (kind == DP_INTEGRATED && dp_get_is(sighting, "vendor", "apple"))
+        dp_put_flag(sighting, "on_chip", true);
 }
 
 void dp_sighting_put_state(json_t *sighting, enum dp_state state, const char *reason)

@@ -7,7 +7,7 @@
 /* Adds a sighting to a report. Two from one `driver`, any text, are never merged. These flags in a
  * sighting steer the merge, and are not printed:
  *   leads       its facts beat those of all others
- *   on_chip     it is the only GPU of a system on a chip, so any without an address is this one
+ *   on_chip     it is its vendor's only GPU, as on a phone, so any without an address is this one
  *   any_domain  its driver leaves the domain out of PCI addresses
  *   anonymous   its driver counts it, but cannot name it */
 json_t *dp_sighting_add(json_t *report, const char *driver);
@@ -16,6 +16,7 @@ json_t *dp_sighting_add_route(json_t *sighting, enum dp_api api);
 /* NVIDIA's UUIDs get the prefix that its tools print. Call it after setting `vendor`. */
 void dp_sighting_put_uuid(json_t *sighting, const unsigned char bytes[16]);
 void dp_sighting_put_luid(json_t *sighting, const unsigned char bytes[8]);
+/* Call it after setting `vendor`. */
 void dp_sighting_put_kind(json_t *sighting, enum dp_kind kind);
 void dp_sighting_put_state(json_t *sighting, enum dp_state state, const char *reason);
 void dp_sighting_put_ecc(json_t *sighting, int64_t corrected, int64_t uncorrected);

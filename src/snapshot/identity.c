@@ -79,6 +79,16 @@ const char *dp_vendor_name(int64_t pci_id)
     return NULL;
 }
 
+const char *dp_vendor_leading(const char *text)
+{
+    for (size_t i = 0; text && i < DP_COUNT(vendors); i++) {
+        const char *rest = dp_after_any_case(text, vendors[i].name);
+        if (rest && (!*rest || strchr(" (", *rest)))
+            return vendors[i].name;
+    }
+    return NULL;
+}
+
 bool dp_indices_parse(const char *text, int indices[2])
 {
     indices[0] = indices[1] = DP_ANY;

@@ -28,6 +28,8 @@ devpick_status dp_api_set_parse(const char *list, dp_api_set *set);
 dp_api_set dp_vendor_apis(const char *vendor);
 /* "nvidia" for 0x10de; NULL if unknown. */
 const char *dp_vendor_name(int64_t pci_id);
+/* "intel" for "Intel(R) Iris", by its first word; NULL if unknown, or if the text is. */
+const char *dp_vendor_leading(const char *text);
 
 /* "1" or "0:2" after an API's name. DP_ANY stands for "*" and for what is left out. */
 #define DP_ANY (-1)

@@ -89,7 +89,7 @@ def test_a_malformed_target_is_refused(devpick, targets):
 
 def test_a_gpu_named_under_hip_is_measured_by_its_next_api(devpick):
     devpick.use_hip(hip_device(0x83))
-    assert "cannot measure through hip" in devpick.error(1, "measure", "hip:0")
+    assert "neither reaches it" in devpick.error(1, "measure", "hip:0")
     devpick.use_opencl(platform("AMD", device("gfx1030", "amd", bus=0x83)))
     # The double only lists devices, so the attempt ends at its first missing function.
     assert "libOpenCL.so.1 lacks" in devpick.run("measure", "hip:0", status=1).stderr

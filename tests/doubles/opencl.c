@@ -54,6 +54,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
     } facts[] = {
         {CL_DEVICE_NAME, "name", 0},
         {CL_DEVICE_TYPE, "opencl_type", sizeof(cl_device_type)},
+        {CL_DEVICE_VENDOR, "vendor_text", 0},
         {CL_DEVICE_VENDOR_ID, "vendor", sizeof(cl_uint)},
         {CL_DEVICE_GLOBAL_MEM_SIZE, "memory", sizeof(cl_ulong)},
         {CL_DEVICE_HOST_UNIFIED_MEMORY, "unified", sizeof(cl_bool)},

@@ -5,9 +5,11 @@
 VkResult vkCreateInstance(const VkInstanceCreateInfo *request,
                           const VkAllocationCallbacks *allocator, VkInstance *instance)
 {
-    (void)request;
     (void)allocator;
     *instance = (VkInstance)description("VK_DOUBLE");
+    if (number(*instance, "portability") &&
+        !(request->flags & VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR))
+        return VK_ERROR_INCOMPATIBLE_DRIVER;
     return (VkResult)number(*instance, "result");
 }
 

@@ -145,6 +145,18 @@ static int64_t pci_address(const struct dp_opencl *cl, cl_device_id id, const ch
     return dp_pci_address((uint32_t)domain, (uint32_t)bus, (uint32_t)slot >> 3, (uint32_t)slot);
 }
 
+/* Apple's OpenCL gives a renderer's id, such as 0x1027f00, in place of the vendor's. */
+static const char *vendor_of(const struct dp_opencl *cl, cl_device_id id)
+{
+    const char *vendor = dp_vendor_name(dp_opencl_number(cl, id, CL_DEVICE_VENDOR_ID));
+    if (vendor)
+        return vendor;
+    char *text = dp_opencl_text(cl, id, CL_DEVICE_VENDOR);
+    vendor = dp_vendor_leading(text);
+    free(text);
+    return vendor;
+}
+
 json_t *dp_opencl_identify(const struct dp_opencl *cl, const struct dp_opencl_device *device,
                            json_t *sighting)
 {
@@ -161,7 +173,7 @@ json_t *dp_opencl_identify(const struct dp_opencl *cl, const struct dp_opencl_de
         free(board);
         dp_put_flag(sighting, "any_domain", !dp_opencl_has(extensions, "cl_khr_pci_bus_info"));
     }
-    dp_put_text(sighting, "vendor", dp_vendor_name(dp_opencl_number(cl, id, CL_DEVICE_VENDOR_ID)));
+    dp_put_text(sighting, "vendor", vendor_of(cl, id));
     unsigned char bytes[16];
     if (dp_opencl_has(extensions, "cl_khr_device_uuid")) {
         if (cl->clGetDeviceInfo(id, UUID, 16, bytes, NULL) == CL_SUCCESS)

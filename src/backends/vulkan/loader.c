@@ -44,7 +44,15 @@ static devpick_status create_instance(struct dp_vulkan *vk)
     VkInstanceCreateInfo request = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                     .pApplicationInfo = &application};
     VkResult result = vk->vkCreateInstance(&request, NULL, &vk->instance);
-    if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
+    if (result == VK_ERROR_INCOMPATIBLE_DRIVER) {
+        /* The loader shows MoltenVK only to those who ask for portability drivers. */
+        static const char *const portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+        request.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+        request.enabledExtensionCount = 1;
+        request.ppEnabledExtensionNames = &portability;
+        result = vk->vkCreateInstance(&request, NULL, &vk->instance);
+    }
+    if (result == VK_ERROR_INCOMPATIBLE_DRIVER || result == VK_ERROR_EXTENSION_NOT_PRESENT)
         return dp_fail(DEVPICK_ERROR_NO_MATCH, "no Vulkan driver for this machine is installed");
     return dp_vulkan_check("vkCreateInstance", result);
 }
