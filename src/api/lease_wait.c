@@ -1,5 +1,6 @@
 /* Waiting for a lease: when to look at the ledger, when to ask the drivers again, when to stop. */
 #include "api/lease.h"
+#include "backends/backend.h"
 #include "base/clock.h"
 #include "base/ticker.h"
 
@@ -55,6 +56,26 @@ static bool timed_out(const devpick_snapshot *snapshot)
     return false;
 }
 
+/* Whether a driver of the devices that the job waits for did answer, and now does not. */
+static bool lost_its_driver(const struct dp_bid *bid, const devpick_snapshot *next)
+{
+    const json_t *before = dp_get(bid->snapshot->data.json, "backends");
+    const char *name;
+    const json_t *outcome;
+    json_object_foreach (dp_get(next->data.json, "backends"), name, outcome) {
+        if (!dp_get_is(outcome, "status", "timeout") ||
+            !dp_get_is(dp_get(before, name), "status", "ok"))
+            continue;
+        for (size_t i = 0; i < bid->pool_size; i++) {
+            const struct dp_route *route =
+                dp_device_route(bid->pool[i], bid->selection->request.apis);
+            if (route && route->api == dp_backend_find(name)->api)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* DEVPICK_ERROR_BUSY means that the old snapshot stays: a slow driver is no reason to give up. */
 static devpick_status probe_again(struct wait *wait)
 {
@@ -63,13 +84,15 @@ static devpick_status probe_again(struct wait *wait)
     devpick_status status = dp_lease_snapshot(bid->options, true, &next.snapshot);
     if (status != DEVPICK_OK)
         return status;
-    if (timed_out(next.snapshot) && !timed_out(bid->snapshot))
+    if (lost_its_driver(bid, next.snapshot))
         status = DEVPICK_ERROR_BUSY;
     else if ((status = dp_bid_open(&next)) == DEVPICK_OK) {
         struct dp_bid old = *bid;
         *bid = next;
         next = old;
     }
+    if (status == DEVPICK_ERROR_NO_MATCH && timed_out(next.snapshot))
+        status = DEVPICK_ERROR_BUSY;
     devpick_snapshot_free(next.snapshot);
     dp_bid_close(&next);
     return status == DEVPICK_OK ? dp_bid_survey(bid) : status;

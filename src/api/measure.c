@@ -1,5 +1,4 @@
 #include "api/handles.h"
-#include "base/system.h"
 #include "decide/assess.h"
 #include "store/measurements.h"
 
@@ -38,7 +37,7 @@ static void enrol(struct session *session, const struct devpick_device *device,
     dp_put_text(entry, "spec", route->spec);
     dp_put_text(entry, "id", device->id);
     dp_put_text(entry, "name", dp_get_text_or(route->json, "name", device->name));
-    const char *objection = named ? NULL : dp_why_in_use(device, dp_process_id());
+    const char *objection = named ? NULL : dp_why_in_use(device);
     if (objection)
         dp_put_text(entry, "skipped", objection);
     else

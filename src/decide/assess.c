@@ -1,27 +1,32 @@
 #include "decide/assess.h"
 
 #include "decide/speed.h"
+#include "decide/vacancy.h"
 
 #include <math.h>
 
 static const double NOTABLE_SAG = 0.05;
 
+static bool is_taken(const struct devpick_device *device)
+{
+    return !dp_is_vacant(device, (struct dp_need_of_job){0}, NULL);
+}
+
 bool dp_is_under_load(const struct devpick_device *device)
 {
+    if (!dp_known(device->utilization)) /* as on a MIG slice */
+        return dp_get(device->json, "processes") && is_taken(device);
     /* Load is averaged over up to a second, so it outlasts a job; the job's memory does not. */
     int64_t used = dp_get_integer(device->json, "memory.used");
     return device->utilization >= 10 && (!dp_known(used) || used > 128 * DP_MIB);
 }
 
-const char *dp_why_in_use(const struct devpick_device *device, int64_t own_pid)
+const char *dp_why_in_use(const struct devpick_device *device)
 {
     if (device->leased)
         return "another job has leased it";
-    size_t index;
-    const json_t *process;
-    json_array_foreach (dp_get(device->json, "processes"), index, process)
-        if (!dp_get_is(process, "type", "graphics") && dp_get_integer(process, "pid") != own_pid)
-            return "another process is using it";
+    if (is_taken(device))
+        return "another process is using it";
     return dp_is_under_load(device) ? "it is busy" : NULL;
 }
 

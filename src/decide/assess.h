@@ -4,8 +4,8 @@
 
 #include "snapshot/snapshot.h"
 
-/* Why to leave a device alone, or NULL. `own_pid` is no other user. */
-const char *dp_why_in_use(const struct devpick_device *device, int64_t own_pid);
+/* Why to leave a device alone, or NULL. */
+const char *dp_why_in_use(const struct devpick_device *device);
 /* Whether something else is computing on it now, and would skew a measurement. */
 bool dp_is_under_load(const struct devpick_device *device);
 

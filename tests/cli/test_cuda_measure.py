@@ -2,7 +2,7 @@
 
 import pytest
 from harness import GIB, MIB, by_spec
-from nvidia import gpu, machine, mig
+from nvidia import gpu, machine, mig, process
 
 TRANSFERS = {"h2d_gb_s", "d2h_gb_s", "h2d_pageable_gb_s", "d2h_pageable_gb_s"}
 
@@ -146,3 +146,25 @@ def test_the_example_runs_its_kernel_on_the_returned_handles(devpick):
     assert "H100" in summary
     assert result.endswith(f" {sum(i * i for i in range(256))}")
     assert "cuLaunchKernel" in assert_clean(devpick)
+
+
+def test_cards_and_slices_behind_the_first_slice_are_measured(devpick):
+    devpick.use_nvidia(machine(mig(gpu("a100_40gb"), "1g.5gb", "3g.20gb"), gpu("a100_40gb", 1)))
+    devices = devpick.json("measure", "cuda", "--count", 3)["devices"]
+    rates = [
+        d["apis"][0]["measured"]["fp32_gflops"] for d in devices if d.get("budget") and d.get("pci")
+    ]
+    assert rates == pytest.approx([19492 * sms / 108 for sms in (14, 42, 108)], rel=0.01)
+
+
+def test_a_card_is_left_alone_when_run_would_count_it_as_taken(devpick):
+    browser = process(1 << 23, 258 * MIB, "C+G")
+    devpick.use_nvidia(machine(gpu("rtx4090", memory_used=300 * MIB, processes=[browser])))
+    devpick.run("measure", "cuda")
+    devpick.use_nvidia(machine(gpu("rtx4090", memory_used=22 * GIB)))
+    assert "left alone" in devpick.error(3, "measure", "cuda")
+
+
+def test_a_slice_in_use_gives_a_disturbed_figure_though_it_reports_no_load(devpick):
+    measured, _ = measure(devpick, mig(gpu("h100"), "2g.20gb", processes=[process(1 << 23, GIB)]))
+    assert measured["disturbed"]

@@ -249,3 +249,14 @@ def test_f20_but_never_on_a_discrete_card(listed):
     (card,) = listed(machine(gpu("t4", memory_used=14 * GIB, faults=unsupported)))
     assert card["memory"]["unified"] is False
     assert card["budget"]["limit"] < GIB
+
+
+@pytest.mark.parametrize(
+    "busy",
+    [{"memory_used": 81000 * MIB}, {"compute_mode": 3, "processes": [process(1 << 23, GIB)]}],
+)
+def test_without_nvml_a_card_that_takes_no_context_is_not_idle(devpick, busy):
+    cards = gpu("h100", **busy), gpu("rtx4090", 1)
+    devpick.use_nvidia(machine(*cards), nvml=False)
+    assert devpick.out("select", "--print", "uuid") == cards[1]["uuid"]
+    devpick.error(125, "run", "--no-wait", cards[0]["uuid"], "--", "true")

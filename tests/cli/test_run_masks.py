@@ -251,3 +251,17 @@ def test_an_inherited_ggml_mask_hides_a_live_card(devpick):
     mask = {"GGML_VK_VISIBLE_DEVICES": "1"}
     assert devpick.out("select", env=mask) == "vulkan:1"
     assert "hidden by GGML_VK_VISIBLE_DEVICES=1" in devpick.error(3, "select", "vulkan:0", env=mask)
+
+
+@pytest.mark.parametrize("fault", [999, "crash"])
+def test_a_mask_holds_for_other_apis_when_cuda_fails(devpick, fault):
+    cards = [gpu("h100", index) for index in range(2)]
+    uuids = [one["uuid"] for one in cards]
+    devpick.use_nvidia(machine(*cards, faults={"cuInit": fault}))
+    devpick.use_vulkan(
+        *(portable.device("H100", "nvidia", bus=n + 1, uuid=uuids[n]) for n in range(2))
+    )
+    job = ("run", "--", "printenv", "DEVPICK_UUIDS")
+    assert devpick.out(*job, env={"CUDA_VISIBLE_DEVICES": uuids[1]}) == uuids[1]
+    for mask in ("", "1"):
+        assert "cuda failed" in devpick.error(125, *job, env={"CUDA_VISIBLE_DEVICES": mask})

@@ -251,3 +251,16 @@ def test_promised_bytes_count_once_where_processes_are_hidden(server, devpick):
     assert "only 29.2 GiB free" in server.refusal("--reserve", "30G")
     server.hold("--reserve", "29G")
     assert promised(devpick) == pytest.approx(34)
+
+
+def test_a_driver_that_hangs_during_the_wait_delays_only_its_own_cards(server, devpick):
+    uuids = server.fit(1)
+    devpick.use_vulkan()
+    holder = server.hold()
+    waiter = server.queue(env={"DEVPICK_TIMEOUT": "2"})
+    devpick.use_vulkan(fault="hang")
+    (
+        devpick.folder / "libraries" / "libnew.so"
+    ).touch()  # an installation, which outdates the cache
+    holder.end()
+    assert waiter.cards() == uuids

@@ -65,3 +65,12 @@ def test_jetson_libraries_are_found_off_the_search_path(inside, folder):
     inside.use_nvidia(machine(gpu("rtx4090", integrated=True)), cuda=False, nvml=False)
     install_nvidia(inside.root / "usr/lib/aarch64-linux-gnu" / folder)
     assert inside.out("select") == "cuda:0"
+
+
+def test_cards_that_a_container_was_not_given_are_no_fault(inside):
+    for bus in (1, 2):
+        trees.pci(inside.root, f"0000:0{bus}:00.0", "10de:2330", driver="nvidia")
+    trees.write(inside.root, {"dev/nvidiactl": "", "dev/nvidia0": "", "run/.containerenv": ""})
+    inside.use_nvidia(machine(gpu("h100")))
+    assert [card["state"] for card in inside.cards()] == ["ok", "denied"]
+    assert "not given to this container" in " ".join(inside.out("doctor").split())

@@ -6,6 +6,7 @@
 #include "backends/failure.h"
 #include "backends/sighting.h"
 #include "base/attribute.h"
+#include "base/self.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -139,6 +140,10 @@ static devpick_status free_memory(const struct dp_target *target, int64_t *bytes
 {
     struct dp_cuda_session session;
     devpick_status status = dp_cuda_enter(target, &session);
+    if (session.refusal == DP_CUDA_OUT_OF_MEMORY || session.refusal == DP_CUDA_UNAVAILABLE) {
+        *bytes = 0; /* left unknown, it would count as idle */
+        return DEVPICK_OK;
+    }
     if (status != DEVPICK_OK)
         return status;
     size_t unused = 0;
@@ -179,6 +184,17 @@ static void explain_unlisted(json_t *device, json_t *route, const json_t *backen
     }
 }
 
+/* Only CUDA can say which cards the numbers in its mask mean, so without it they allow none. */
+static void confine_without_cuda(json_t *device)
+{
+    const char *value = dp_self_variable("CUDA_VISIBLE_DEVICES");
+    struct dp_path mask = dp_path("CUDA_VISIBLE_DEVICES=%s", value ? value : "");
+    if (!value || mask_names(mask.text, dp_get_text(device, "uuid")))
+        return;
+    dp_sighting_put_state(device, DP_HIDDEN, NULL);
+    dp_put_format(device, "reason", "CUDA does not work, and %s may hide it", mask.text);
+}
+
 /* Both drivers give a slice the whole card's memory bus, of which it has its memory's share. */
 static void rate_slice(json_t *device)
 {
@@ -206,6 +222,9 @@ static void explain(json_t *device, const struct dp_findings *findings)
                       dp_get_text_or(backend, "detail", "no detail"));
     if (dp_get(route, "reason") && !dp_has_open_route(device))
         dp_sighting_put_state(device, DP_BROKEN, dp_get_text(route, "reason"));
+    else if (dp_has_open_route(device) &&
+             (dp_get_is(backend, "status", "failed") || dp_get_is(backend, "status", "timeout")))
+        confine_without_cuda(device);
 }
 
 const struct dp_backend dp_backend_cuda = {

@@ -2,6 +2,7 @@
 
 #include "backends/sighting.h"
 #include "base/library.h"
+#include "base/system.h"
 
 #include <string.h>
 
@@ -70,7 +71,7 @@ static const char *advice(int result)
         return ": this process was forked after CUDA was initialised";
     case DP_CUDA_STUB:
         return ": the toolkit's stub libcuda was loaded; take its folder out of LD_LIBRARY_PATH";
-    case 46:
+    case DP_CUDA_UNAVAILABLE:
         return ": another process holds the GPU, or its compute mode forbids use";
     case 221:
         return ": libnvidia-ptxjitcompiler is missing; install the whole driver";
@@ -155,6 +156,11 @@ static devpick_status find_device(const struct dp_cuda *cuda, const struct dp_ta
 devpick_status dp_cuda_retain(const struct dp_target *target, struct dp_cuda_session *session)
 {
     struct dp_cuda *cuda = &session->cuda;
+    session->refusal = 0;
+    /* What lies behind a MIG slice has its UUID for a spec, and shows under that mask alone. */
+    const char *spec = dp_get_text(target->route, "spec");
+    if (dp_in_probe() && spec && !dp_after(spec, "cuda:"))
+        dp_variable_set("CUDA_VISIBLE_DEVICES", spec);
     if (dp_cuda_load(cuda) != DEVPICK_OK ||
         dp_library_load(LIBRARY, session_symbols, DP_COUNT(session_symbols), cuda) != DEVPICK_OK)
         return DEVPICK_ERROR_FAILED;
@@ -163,8 +169,8 @@ devpick_status dp_cuda_retain(const struct dp_target *target, struct dp_cuda_ses
         status = find_device(cuda, target, &session->device);
     if (status != DEVPICK_OK)
         return status;
-    return dp_cuda_check(cuda, "cuDevicePrimaryCtxRetain",
-                         cuda->primary_retain(&session->context, session->device));
+    session->refusal = cuda->primary_retain(&session->context, session->device);
+    return dp_cuda_check(cuda, "cuDevicePrimaryCtxRetain", session->refusal);
 }
 
 devpick_status dp_cuda_enter(const struct dp_target *target, struct dp_cuda_session *session)

@@ -6,7 +6,12 @@
 
 #include "backends/backend.h"
 
-enum { DP_CUDA_STUB = 34, DP_CUDA_NO_DEVICE = 100 };
+enum {
+    DP_CUDA_OUT_OF_MEMORY = 2,
+    DP_CUDA_STUB = 34,
+    DP_CUDA_UNAVAILABLE = 46,
+    DP_CUDA_NO_DEVICE = 100
+};
 enum { DP_CUDA_STREAM_NON_BLOCKING = 1 };
 
 enum dp_cuda_attribute {
@@ -76,6 +81,7 @@ struct dp_cuda_session {
     struct dp_cuda cuda;
     int device;
     void *context;
+    int refusal; /* the driver's result, if it would not make the context; else 0 */
 };
 devpick_status dp_cuda_retain(const struct dp_target *target, struct dp_cuda_session *session);
 /* Retains it and makes it current on this thread; leaving restores the earlier one. */

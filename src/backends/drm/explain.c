@@ -23,22 +23,26 @@ bool dp_node_refuses(const char *node, bool may_open, json_t *owner)
     return true;
 }
 
-static struct dp_path nvidia_node(const char *address)
+static struct dp_path nvidia_node(const char *address, const struct dp_findings *findings)
 {
     char buffer[2048];
-    const char *facts = dp_attribute_text(dp_path("/proc/driver/nvidia/gpus/%s", address).text,
-                                          "information", buffer, sizeof buffer);
+    struct dp_path folder = dp_path("/proc/driver/nvidia/gpus/%s", address);
+    const char *facts = dp_attribute_text(folder.text, "information", buffer, sizeof buffer);
     int64_t minor = dp_field_number(facts, "Device Minor");
-    return dp_known(minor) ? dp_path("/dev/nvidia%lld", (long long)minor)
-                           : dp_path("/dev/nvidiactl");
+    if (dp_known(minor))
+        return dp_path("/dev/nvidia%lld", (long long)minor);
+    /* NVIDIA's container runtime hides the folders of the cards that it does not pass in. */
+    bool withheld =
+        dp_get_is(findings->backends, "nvml.status", "ok") && !dp_folder_exists(folder.text);
+    return withheld ? folder : dp_path("/dev/nvidiactl");
 }
 
-static bool is_denied(json_t *device, bool asleep)
+static bool is_denied(json_t *device, bool asleep, const struct dp_findings *findings)
 {
     const char *address = dp_get_text_or(device, "pci", "");
     /* Opening NVIDIA's node starts the card, which can take seconds, or hang. */
     if (dp_get_is(device, "kernel_driver", "nvidia"))
-        return dp_node_refuses(nvidia_node(address).text, false, device);
+        return dp_node_refuses(nvidia_node(address, findings).text, false, device);
     const char *node = dp_get_text(device, "render_node");
     return dp_node_refuses(node ? node : dp_card_render_node(address).text, !asleep, device) ||
            (dp_get(device, "gfx_target") && dp_node_refuses("/dev/kfd", false, device));
@@ -53,7 +57,7 @@ static void explain_unreached(json_t *device, bool asleep, const struct dp_findi
         dp_sighting_put_state(device, DP_HIDDEN, "it is set aside for a virtual machine");
     else if (!driver)
         dp_sighting_put_state(device, DP_BROKEN, "no kernel driver is bound to it");
-    else if (dp_drivers_were_asked(findings) && is_denied(device, asleep))
+    else if (dp_drivers_were_asked(findings) && is_denied(device, asleep, findings))
         dp_sighting_put_state(device, DP_DENIED, NULL);
     else
         dp_explain_unreached(device, findings);
