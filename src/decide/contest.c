@@ -93,12 +93,17 @@ static void enter_cpu_under_auto(struct dp_contest *contest)
         *entrant = (struct dp_entrant){.device = cpu, .verdict = DP_GPU_EXISTS, .speed = speed};
 }
 
-static enum dp_verdict filter(const struct dp_contest *contest, const struct devpick_device *device)
+static enum dp_verdict filter(const struct dp_contest *contest, const struct dp_entrant *entrant)
 {
+    const struct devpick_device *device = entrant->device;
     const struct dp_request *request = contest->request;
     const struct dp_conditions *conditions = &contest->conditions;
     if (device->capability < request->min_capability)
         return DP_TOO_OLD;
+    if (request->count > 1 && entrant->route->api == DP_API_CUDA &&
+        dp_get(device->json, "parent") &&
+        !dp_term_is_exact(&request->spec.terms[dp_standing(entrant, DP_STANDING_TERM)]))
+        return DP_LONE_SLICE;
     int64_t unused = request->min_free ? dp_free_for_job(device) : 0;
     if (conditions->as_if_idle && dp_known(unused)) {
         int64_t need = dp_most(request->min_free, conditions->reserve);
@@ -193,7 +198,7 @@ void dp_contest_judge(struct dp_contest *contest)
     bool by_class = false;
     for (struct dp_entrant *entrant = contest->entrants; entrant < end; entrant++) {
         if (entrant->route)
-            entrant->verdict = filter(contest, entrant->device);
+            entrant->verdict = filter(contest, entrant);
         by_class |= entrant->verdict == DP_ELIGIBLE && dp_is_gpu(entrant->device) &&
                     !dp_known(entrant->speed.value);
     }

@@ -10,6 +10,7 @@ enum dp_verdict {
     DP_UNUSABLE,   /* named, but no allowed route to it is open */
     DP_TAKEN,      /* it is not among the vacant */
     DP_GPU_EXISTS, /* the CPU, under "auto" */
+    DP_LONE_SLICE,
     DP_TOO_OLD,
     DP_TOO_FULL,
     DP_TOO_SMALL, /* even when idle */

@@ -1,9 +1,11 @@
 #include "decide/group.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { SAME_NODE = 1, LINKED = 2048, BUSY_PERCENT = 50, MAX_SEEDS = 64 };
+static const double WEAKEST_SHARE = 0.5; /* of the last card that would be taken without links */
 
 struct place {
     struct dp_entrant *entrant;
@@ -35,12 +37,16 @@ static void rank(struct grouping *grouping)
 {
     struct dp_contest *contest = grouping->contest;
     uint64_t worst = 0;
+    double least = -INFINITY;
     for (struct dp_entrant *entrant; (entrant = dp_contest_best(contest));) {
         entrant->taken = true;
         uint64_t own = league(contest, entrant);
         if (grouping->size < grouping->wanted && own > worst)
             worst = own;
-        if (own <= worst) {
+        /* Nor is a much weaker card worth having for its links. */
+        if (grouping->size + 1 == grouping->wanted && entrant->figure > 0)
+            least = WEAKEST_SHARE * entrant->figure;
+        if (own <= worst && entrant->figure >= least) {
             grouping->place_of[entrant - contest->entrants] = grouping->size + 1;
             grouping->ranking[grouping->size++].entrant = entrant;
         }

@@ -53,7 +53,8 @@ static const json_t *find_computing(const struct devpick_device *device, bool an
     size_t index;
     const json_t *process;
     json_array_foreach (processes, index, process)
-        if (!dp_get_is(process, "type", "graphics") && !dp_get_flag(process, "own") &&
+        if (!dp_get_is(process, "type", "graphics") && !dp_get_is(process, "type", "server") &&
+            !dp_get_flag(process, "own") &&
             (any || dp_get_integer(process, "memory") > DP_GIB || !also_draws(processes, process)))
             return process;
     return NULL;

@@ -28,6 +28,21 @@ static bool would_wake(const struct dp_backend *backend, const json_t *scanned)
     return false;
 }
 
+/* A choice needs a card's load and processes, though the caller will reach it by another API. */
+static bool tells_of_load(const struct dp_backend *backend, const struct dp_discovery *discovery,
+                          const json_t *scanned)
+{
+    if (!discovery->wake || !backend->refresh || !backend->vendor ||
+        !(dp_vendor_apis(backend->vendor) & discovery->apis))
+        return false;
+    size_t index;
+    const json_t *sighting;
+    json_array_foreach (dp_get(scanned, "devices"), index, sighting)
+        if (dp_get_is(sighting, "kernel_driver", backend->vendor))
+            return true;
+    return false;
+}
+
 static void plan(const struct dp_discovery *discovery, const json_t *scanned,
                  struct dp_inquiries *inquiries)
 {
@@ -38,8 +53,9 @@ static void plan(const struct dp_discovery *discovery, const json_t *scanned,
         apis |= DP_API_BIT(DP_API_CUDA);
     for (size_t i = 0; i < dp_backend_count && !*discovery->root; i++) {
         const struct dp_backend *backend = dp_backends[i];
-        if (backend->probe &&
-            (backend->applies ? backend->applies(scanned, apis) : apis & DP_API_BIT(backend->api)))
+        bool wanted =
+            backend->applies ? backend->applies(scanned, apis) : apis & DP_API_BIT(backend->api);
+        if (backend->probe && (wanted || tells_of_load(backend, discovery, scanned)))
             inquiries->items[inquiries->count++] = (struct dp_inquiry){
                 .backend = backend, .cache_only = !discovery->wake && would_wake(backend, scanned)};
     }

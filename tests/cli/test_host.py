@@ -67,8 +67,8 @@ def test_f24_core_kinds_are_reported_apart(devpick, tmp_path):
     assert cpu["threads"] == 20
 
 
-def usage(limit, used, cache=0):
-    stat = f"anon 1\nactive_file 7\ninactive_file {cache * GIB}"
+def usage(limit, used, cache=0, active=0):
+    stat = f"anon 1\nfile_mapped {GIB}\nactive_file {active * GIB}\ninactive_file {cache * GIB}"
     return {
         "memory.max": (limit and limit * GIB) or "max",
         "memory.current": used * GIB,
@@ -80,6 +80,7 @@ def usage(limit, used, cache=0):
     ("levels", "limit", "available"),
     [
         ({"/a/b": usage(32, 22, cache=21)}, 32, 31),
+        ({"/a/b": usage(32, 31, cache=2, active=28)}, 32, 30),
         ({"/a/b": usage(None, 50)}, None, 60),
         ({"/a/b": usage(62, 0)}, 62, 60),
         ({"/a/b": usage(16, 1), "/a": usage(32, 30)}, 16, 2),

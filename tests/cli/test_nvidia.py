@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import nvidia
 import pytest
 from harness import GIB, MIB, by_spec, gpus, shared
@@ -178,6 +181,8 @@ def test_f1_f3_every_slice_is_usable_by_its_uuid(devpick, listed):
     assert specs(cards) == [None, "cuda:0", *uuids[1:]]
     assert [round(c["rated"]["memory_gb_s"]) for c in cards] == [3352, 419, 1676, 838]
     assert devpick.out("select") == uuids[1]
+    assert "only one MIG slice" in devpick.error(3, "select", "--count", 2)
+    assert devpick.out("select", ",".join(uuids[1:]), "--count", 2).split() == uuids[1:]
     masked = listed(machine(card), env={"CUDA_VISIBLE_DEVICES": uuids[2]})
     assert specs(masked) == [None, None, None, "cuda:0"]
 
@@ -260,3 +265,15 @@ def test_without_nvml_a_card_that_takes_no_context_is_not_idle(devpick, busy):
     devpick.use_nvidia(machine(*cards), nvml=False)
     assert devpick.out("select", "--print", "uuid") == cards[1]["uuid"]
     devpick.error(125, "run", "--no-wait", cards[0]["uuid"], "--", "true")
+
+
+def test_an_mps_server_takes_a_card_only_through_its_clients(devpick):
+    program = devpick.folder / "nvidia-cuda-mps-server"
+    program.symlink_to(shutil.which("cat"))
+    with subprocess.Popen([program], stdin=subprocess.PIPE) as server:
+        users = [process(server.pid, 30 * MIB)]
+        devpick.use_nvidia(machine(gpu("h100", memory_used=30 * MIB, processes=users)))
+        devpick.run("run", "--no-wait", "--", "true")
+        users.append(process(5000000, 9 * MIB, "M"))
+        devpick.use_nvidia(machine(gpu("h100", memory_used=39 * MIB, processes=users)))
+        assert "5000000" in devpick.error(125, "run", "--no-wait", "--", "true")

@@ -225,6 +225,8 @@ def test_count_takes_the_closest_under_one_api(pick):
     assert pick([card(n, numa_node=n % 2) for n in range(4)], *two) == "cuda:0 cuda:2"
     busy = [card(0), card(1), linked(2, 3, utilization=99), linked(3, 2)]
     assert pick(busy, *two) == "cuda:0 cuda:1"
+    weak = [card(0, numa_node=0), card(1, numa_node=1), card(2, 8000, 300, 16, numa_node=0)]
+    assert pick(weak, *two) == pick(weak, *two, "--by", "memory") == "cuda:0 cuda:1"
     assert pick([card(n) for n in range(4)], "cuda:3,cuda:1,cuda:0", *two) == "cuda:3 cuda:1"
     amd = [other(f"vulkan:{n}", "amd") for n in range(2)]
     assert pick([card(0), *amd], *two) == "vulkan:0 vulkan:1"

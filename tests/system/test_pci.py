@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 import trees
-from harness import BUILD
+from harness import BUILD, GIB
 from nvidia import gpu, machine
+from portable import device
 
 
 def test_f6_a_card_whose_drivers_both_fail_is_listed_with_the_cause(inside):
@@ -74,3 +75,13 @@ def test_cards_that_a_container_was_not_given_are_no_fault(inside):
     inside.use_nvidia(machine(gpu("h100")))
     assert [card["state"] for card in inside.cards()] == ["ok", "denied"]
     assert "not given to this container" in " ".join(inside.out("doctor").split())
+
+
+def test_a_choice_under_another_api_still_weighs_nvidias_load(devpick, inside):
+    both = [gpu("h100", utilization=100, memory_used=79 * GIB), gpu("h100", 1)]
+    for bus in (1, 2):
+        trees.pci(devpick.folder, f"0000:0{bus}:00.0", "10de:2330", driver="nvidia")
+    devpick.use_nvidia(machine(*both))
+    devpick.use_vulkan(*(device(card["name"], "nvidia", uuid=card["uuid"]) for card in both))
+    assert inside("select", "--api", "vulkan").stdout == "vulkan:1\n"
+    assert "cuInit" not in devpick.calls()

@@ -53,6 +53,7 @@ static const struct dp_symbol symbols[] = {
     GETTER("NvLinkRemoteDeviceType", link_peer_type),
     /* Drivers 535.43 to 535.86 wrote larger entries from _v3; _v2 has always had this layout. */
     GETTER("ComputeRunningProcesses_v2", compute_processes),
+    GETTER("MPSComputeRunningProcesses_v2", mps_processes),
     GETTER("GraphicsRunningProcesses_v2", graphics_processes),
 };
 

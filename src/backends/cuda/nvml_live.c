@@ -42,7 +42,7 @@ static void add_process(json_t *list, const struct dp_nvml_process *process, con
     dp_put_integer(entry, "memory", (int64_t)process->bytes); /* all ones, if unknown */
 }
 
-static void put_processes(dp_nvml_processes *get, const char *type, void *device, json_t *sighting)
+static bool put_processes(dp_nvml_processes *get, const char *type, void *device, json_t *sighting)
 {
     enum { MAX_PROCESSES = 65536 };
     int result = DP_NVML_INSUFFICIENT_SIZE;
@@ -51,7 +51,7 @@ static void put_processes(dp_nvml_processes *get, const char *type, void *device
         struct dp_nvml_process *processes = calloc(room, sizeof *processes);
         if (!processes) {
             dp_note_out_of_memory();
-            return;
+            return false;
         }
         unsigned count = room;
         result = get(device, &count, processes);
@@ -59,6 +59,21 @@ static void put_processes(dp_nvml_processes *get, const char *type, void *device
         for (unsigned i = 0; list && i < count && i < room; i++)
             add_process(list, &processes[i], type);
         free(processes);
+    }
+    return result == 0;
+}
+
+/* An MPS server stays on a card while it is idle. Its clients are the users, if NVML lists them. */
+static void put_mps_clients(const struct dp_nvml *nvml, void *device, json_t *sighting)
+{
+    json_t *processes = dp_get(sighting, "processes");
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        json_t *server = json_array_get(processes, i);
+        if (dp_get_is(server, "name", "nvidia-cuda-mps") &&
+            put_processes(nvml->mps_processes, "compute", device, sighting)) {
+            dp_put_text(server, "type", "server");
+            return;
+        }
     }
 }
 
@@ -68,6 +83,7 @@ static void put_use(const struct dp_nvml *nvml, void *device, json_t *sighting)
     if (nvml->utilization && nvml->utilization(device, load) == 0 && load[0] <= 100)
         dp_put_integer(sighting, "utilization", load[0]);
     put_processes(nvml->compute_processes, "compute", device, sighting);
+    put_mps_clients(nvml, device, sighting);
     put_processes(nvml->graphics_processes, "graphics", device, sighting);
 }
 

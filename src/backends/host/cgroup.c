@@ -81,6 +81,19 @@ static int64_t size_limit(int64_t bytes)
     return bytes > DP_MAX_BYTES ? DP_UNKNOWN : bytes; /* v1 writes "none" as nearly 2^63 */
 }
 
+static int64_t stat_bytes(const char *stat, const char *key)
+{
+    return dp_most(size_limit(dp_field_number(stat, key)), 0);
+}
+
+/* A file that was read twice is "active", yet given back too, unless a program has it mapped. */
+static int64_t spare_cache(const char *stat, bool v2)
+{
+    int64_t active = stat_bytes(stat, v2 ? "active_file" : "total_active_file") -
+                     stat_bytes(stat, v2 ? "file_mapped" : "total_mapped_file");
+    return stat_bytes(stat, v2 ? "inactive_file" : "total_inactive_file") + dp_most(active, 0);
+}
+
 static void read_memory(const char *folder, bool v2, struct dp_cgroup_limits *limits)
 {
     char buffer[8192];
@@ -96,8 +109,7 @@ static void read_memory(const char *folder, bool v2, struct dp_cgroup_limits *li
     if (!dp_known(limit))
         return;
     int64_t usage = dp_attribute_number(folder, v2 ? "memory.current" : "memory.usage_in_bytes");
-    int64_t cache = dp_field_number(stat, v2 ? "inactive_file" : "total_inactive_file");
-    int64_t held = dp_most(dp_most(usage, 0) - dp_most(cache, 0), 0);
+    int64_t held = dp_most(dp_most(usage, 0) - spare_cache(stat, v2), 0);
     limits->memory = dp_least(limits->memory, limit);
     limits->memory_available = dp_least(limits->memory_available, dp_most(limit - held, 0));
 }
