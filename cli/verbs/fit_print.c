@@ -76,7 +76,7 @@ static void print_quoted(const char *word)
 {
     static const char plain[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+,-./:@_";
-    bool quoted = word[strspn(word, plain)];
+    bool quoted = !*word || word[strspn(word, plain)];
     fputs(quoted ? "'" : "", stdout);
     for (; *word; word++) {
         if (*word == '\'')

@@ -1,5 +1,6 @@
 #include "api/fit.h"
 #include "api/handles.h"
+#include "model/hub.h"
 #include "model/source.h"
 
 #include <stdlib.h>
@@ -10,6 +11,19 @@ static void add_argument(devpick_model *model, const char *flag, const char *val
     dp_append_format(arguments, "%s", flag);
     if (value)
         dp_append_format(arguments, "%s", value);
+}
+
+/* llama.cpp sends HF_TOKEN to whichever host it downloads from, unless it is given another. */
+static void withhold_token(devpick_model *model)
+{
+    const json_t *arguments = dp_get(model->description, "args");
+    for (size_t i = 0; i < json_array_size(arguments); i++) {
+        const char *word = json_string_value(json_array_get(arguments, i));
+        if (word && dp_is_url(word) && !dp_hub_serves(word)) {
+            add_argument(model, "-hft", "");
+            return;
+        }
+    }
 }
 
 /* Tells llama.cpp where a file is, unless it came through standard input. */
@@ -80,10 +94,11 @@ static devpick_status read_model(const char *source, const char *projector, devp
     if (status)
         return status;
     if (projector || *location.projector.text)
-        return add_projector(projector ? projector : location.projector.text, model);
-    if (*location.repository.text) /* or llama.cpp would fetch and load the repository's own */
+        status = add_projector(projector ? projector : location.projector.text, model);
+    else if (*location.repository.text) /* or llama.cpp would fetch and load the repository's own */
         add_argument(model, "--no-mmproj", NULL);
-    return DEVPICK_OK;
+    withhold_token(model);
+    return status;
 }
 
 devpick_status devpick_model_open(const char *source, const char *projector, devpick_model **model)

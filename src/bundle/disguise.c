@@ -62,7 +62,8 @@ static size_t path_length(const char *text)
     if (!slash || word == 1)
         return 0;
     const char *dot = memchr(slash, '.', word - (size_t)(slash - text));
-    if (!strchr("/~.", *text) && !(dot && dp_after(dot, ".so")))
+    bool names_file = dot && dot + 1 < text + word; /* unlike "GB/s." */
+    if (!strchr("/~.", *text) && !names_file)
         return 0;
     for (const char *at = slash; *at && !strchr(":;", *at); at++)
         if (*at == '/')
@@ -106,7 +107,8 @@ static json_t *disguise_text(struct dp_aliases *aliases, const char *key, const 
     struct dp_text first = {0};
     struct dp_text second = {0};
     /* Other values are left whole: a user may be called nvidia, and a host cpu. */
-    if (IS_AMONG(key, "library", "folder", "path") || (*text == '/' && !strchr(text, ':')))
+    if (IS_AMONG(key, "library", "manifest", "folder", "path") ||
+        (*text == '/' && !strchr(text, ':')))
         dp_alias_path(aliases, text, strlen(text), &first);
     else if (IS_AMONG(key, "reason", "detail", "note", "mask") || strstr(text, " /") ||
              *text == '/')

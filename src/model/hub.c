@@ -36,9 +36,14 @@ static const char *path_on_hub(const char *url)
     return path;
 }
 
+bool dp_hub_serves(const char *url)
+{
+    return path_on_hub(url);
+}
+
 const char *dp_hub_token(const char *url)
 {
-    return path_on_hub(url) ? dp_variable("HF_TOKEN") : NULL;
+    return dp_hub_serves(url) ? dp_variable("HF_TOKEN") : NULL;
 }
 
 struct dp_path dp_hub_download_url(const char *url)

@@ -163,3 +163,11 @@ def test_radeons_behind_switches_and_the_processes_on_them(devpick):
     assert not re.search(f"secret|424242|c0ffee|{0xC0FFEE3}", text)
     saved = devpick.json("list", "--machine", folder / "snapshot.json")
     assert devpick.json("list", "--root", folder)["devices"] == saved["devices"]
+
+
+def test_relative_paths_are_replaced_too(devpick):
+    detail = "cannot load secret/mesa-24.1/libvulkan_radeon.so: invalid ELF header"
+    driver = {"manifest": "secret/icd.json", "detail": detail}
+    saved = snapshots.machine(backends={"vulkan": {"status": "ok", "unloadable": [driver]}})
+    _, text = bundle(devpick, *devpick.machine(saved))
+    assert "secret" not in text and "invalid ELF header" in text

@@ -330,3 +330,47 @@ def test_a_rough_range_is_labelled_and_can_fail(devpick):
     assert "does not fit" in devpick.run("fit", "--params", "405B", *source, status=3).stderr
     refused = devpick.run("fit", "--params", "70B", "-ngl", "all", *source, status=3)
     assert "leave out -ngl" in refused.stderr
+
+
+def test_requested_layers_at_which_llama_cpp_aborts_are_refused(fit):
+    plan = fit("gemma4_e4b", machine(card(0)), "-ngl", 15, status=3)
+    assert "aborts" in plan["reason"] and len(plan["changes"]) == 1
+    assert fit("gemma4_e4b", machine(card(0)), *plan["changes"][0]["args"])["fits"]
+    assert fit("gemma4_e4b", machine(card(0)), "-ngl", 13)["fits"]
+
+
+def test_a_card_too_small_for_the_output_still_takes_layers(fit):
+    snapshot = machine(card(0, gib=3), card(1, gib=1.3, bandwidth=100))
+    plan = fit("gemma3_4b", snapshot)
+    assert flag(plan, "-dev") == "CUDA1,CUDA0"
+    assert plan["gpu_layers"] > fit("gemma3_4b", snapshot, "--device", "cuda:0")["gpu_layers"]
+
+
+@pytest.mark.parametrize("name", ["qwen2_32b", None])
+def test_a_card_that_another_job_has_leased_is_left_alone(fit, name):
+    leased = card(0, leases=[{"pid": 4}])
+    snapshot = machine(leased, card(1, gib=16), card(2, gib=16))
+    assert flag(fit(name, snapshot), "-dev") == "CUDA1,CUDA2"
+    assert flag(fit(name, snapshot, "--device", "cuda:0"), "-dev") == "CUDA0"
+    assert flag(fit(name, machine(leased)), "-dev") == "CUDA0"
+
+
+def test_a_card_in_exclusive_mode_holds_one_instance(fit):
+    cards = [card(i, compute_mode="exclusive_process") for i in range(2)]
+    assert fit("llama_8b", machine(*cards))["instances"] == 2
+
+
+def test_the_servers_checkpoints_stay_within_the_hosts_budget(fit):
+    snapshot = machine(card(0), ram=8, available=2)
+    plan = fit("qwen35_35b_a3b", snapshot, "-np", 4)
+    assert plan["server_args"][::2] == ["--ctx-checkpoints", "--cache-ram"]
+    checkpoints, prompts = map(int, plan["server_args"][1::2])
+    host = plan["devices"][-1]
+    state = 4 * 30 * 2 * MIB  # 30 recurrent blocks
+    assert checkpoints and checkpoints * state + prompts * MIB <= host["budget"] - host["total"]
+    assert "--ctx-checkpoints" not in fit("llama_8b", snapshot)["server_args"]
+
+
+def test_an_advised_cache_has_one_type_for_keys_and_values(fit):
+    plan = fit("llama_8b", machine(card(0, gib=12)), "-ctk", "q4_0", "-c", 80000)
+    assert plan["changes"][0]["args"] == ["-ctk", "q4_0", "-ctv", "q4_0"]

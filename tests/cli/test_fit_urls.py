@@ -103,7 +103,7 @@ def test_a_url_gives_what_the_file_does(devpick, serve, tmp_path, ranges):
     server.ranges = ranges
     plan = devpick.json("fit", f"{server.url}/latest", *devpick.machine(ROOMY))
     assert plan["devices"] == devpick.json("fit", path, *devpick.machine(ROOMY))["devices"]
-    assert plan["model"]["args"] == ["-mu", f"{server.url}/latest"]
+    assert plan["model"]["args"] == ["-mu", f"{server.url}/latest", "-hft", ""]
     assert server.sent <= len(model.header()) + 2 * MIB
     assert [path for path, _ in server.requests].count("/latest") == 1
     assert len(server.requests) < 10
@@ -192,3 +192,13 @@ def test_libcurl_is_loaded_for_a_url_only(devpick, hub, tmp_path):
 
     assert loads_libcurl("hf:o/r:BF16")
     assert not loads_libcurl(llama_1b().write(tmp_path / "m.gguf"))
+
+
+def test_the_command_keeps_llama_cpp_from_sending_the_token_to_other_hosts(devpick, hub):
+    def command(*sources):
+        return devpick.out("fit", *sources, "--print", "command", *devpick.machine(ROOMY))
+
+    model, projector_url = (f"{hub.store.url}/{name}.gguf" for name in ("m-Q4_K_M", "mmproj-F16"))
+    assert command(model, "--mmproj", projector_url).count(" -hft '' ") == 1
+    assert " -hft '' " in command("hf:o/r:Q4_K_M", "--mmproj", projector_url)
+    assert "-hft" not in command(f"{hub.url}/o/r/resolve/main/m-Q4_K_M.gguf")

@@ -68,10 +68,11 @@ static struct dp_fit_settings with_small_cache(const struct dp_fit_model *model,
     settings = with_flash_attention(model, settings);
     if (!settings.flash_attention || !dp_fit_cache_type_suits(model, dp_fit_q8_0))
         return settings;
+    /* CUDA's flash attention falls back to the CPU unless keys and values have one type. */
     if (!settings.key_type->quantised)
-        settings.key_type = dp_fit_q8_0;
+        settings.key_type = settings.value_type->quantised ? settings.value_type : dp_fit_q8_0;
     if (!settings.value_type->quantised)
-        settings.value_type = dp_fit_q8_0;
+        settings.value_type = settings.key_type;
     return settings;
 }
 
@@ -151,7 +152,8 @@ void dp_fit_advise(struct dp_fit_planner *planner, const struct dp_fit_settings 
     struct dp_fit_settings small = with_small_cache(planner->model, *settings);
 
     if (settings->flash_attention || !offer(planner, settings, &flash, "flash attention", changes))
-        offer(planner, settings, &small, "an 8-bit cache", changes);
+        offer(planner, settings, &small,
+              small.key_type == dp_fit_q8_0 ? "an 8-bit cache" : "a smaller cache", changes);
     offer_batch(planner, settings, changes);
     offer_ctx(planner, settings, *settings, "a shorter context", changes);
     if (json_array_size(changes) == before) {

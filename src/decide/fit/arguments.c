@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { DEFAULT_LOGICAL_BATCH = 2048, DEFAULT_PROMPT_CACHE_MIB = 8192 };
+enum { DEFAULT_LOGICAL_BATCH = 2048, DEFAULT_PROMPT_CACHE_MIB = 8192, DEFAULT_CHECKPOINTS = 32 };
 
 static void add_word(json_t *arguments, const char *flag, const char *word)
 {
@@ -65,11 +65,32 @@ void dp_fit_arguments(const struct dp_fit_planner *planner, const struct dp_fit_
     add_word(arguments, "-fit", "off");
 }
 
-/* The server saves the caches of past prompts in the host's memory, up to a limit of its own. */
-void dp_fit_server_arguments(const struct dp_fit_machine *machine,
+/* Of one checkpoint for every sequence: the caches that cannot be rolled back. */
+static uint64_t checkpoint_bytes(const struct dp_fit_model *model,
+                                 const struct dp_fit_settings *settings)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; i < model->block_count; i++) {
+        struct dp_fit_cache cache = dp_fit_block_cache(model, settings, i);
+        bytes += cache.state + (model->blocks[i].slides ? cache.keys + cache.values : 0);
+    }
+    return bytes;
+}
+
+/* The server saves checkpoints, and the caches of past prompts, in the host's memory, up to limits
+ * of its own. Checkpoints get at most half of what the plan leaves. */
+void dp_fit_server_arguments(const struct dp_fit_planner *planner,
+                             const struct dp_fit_settings *settings,
                              const struct dp_fit_estimate *estimate, json_t *arguments)
 {
-    uint64_t spare = dp_fit_budget(machine->snapshot->cpu) - dp_fit_host_bytes(estimate);
+    uint64_t spare = dp_fit_budget(planner->machine->snapshot->cpu) - dp_fit_host_bytes(estimate);
+    uint64_t each = checkpoint_bytes(planner->model, settings);
+    int64_t checkpoints = DEFAULT_CHECKPOINTS;
+    if (each && spare / 2 / each < DEFAULT_CHECKPOINTS) {
+        checkpoints = (int64_t)(spare / 2 / each);
+        add_number(arguments, "--ctx-checkpoints", checkpoints);
+    }
+    spare -= (uint64_t)checkpoints * each;
     if (spare / DP_MIB < DEFAULT_PROMPT_CACHE_MIB)
         add_number(arguments, "--cache-ram", (int64_t)(spare / DP_MIB));
 }

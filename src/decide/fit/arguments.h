@@ -9,7 +9,8 @@ void dp_fit_arguments(const struct dp_fit_planner *planner, const struct dp_fit_
                       const struct dp_fit_layout *layout, json_t *arguments);
 
 /* Appends what llama-server needs besides, and llama.cpp's other programs would refuse. */
-void dp_fit_server_arguments(const struct dp_fit_machine *machine,
+void dp_fit_server_arguments(const struct dp_fit_planner *planner,
+                             const struct dp_fit_settings *settings,
                              const struct dp_fit_estimate *estimate, json_t *arguments);
 
 /* Appends -ngl and -dev alone. */

@@ -62,7 +62,8 @@ static bool must_prove_itself(const struct dp_snapshot *snapshot,
     return !apple && (device->kind == DP_INTEGRATED || is_phone(snapshot));
 }
 
-static void judge(const struct dp_fit_machine *machine, bool insist, struct dp_fit_gpu *gpu)
+static void judge(const struct dp_fit_machine *machine, bool insist, bool singled_out,
+                  struct dp_fit_gpu *gpu)
 {
     const struct dp_fit_gpu *leader = machine->pool_count ? machine->pool[0] : NULL;
     int capability = gpu->route->capability;
@@ -71,6 +72,8 @@ static void judge(const struct dp_fit_machine *machine, bool insist, struct dp_f
                      capability % 100);
     else if (!dp_known(gpu->device->budget.limit))
         set_obstacle(gpu, "does not say how much memory it has");
+    else if (leader && !leader->device->leased && gpu->device->leased && !singled_out)
+        set_obstacle(gpu, "is leased by another job");
     else if (leader && leader->device->kind != gpu->device->kind)
         set_obstacle(gpu, "is %s, unlike %s", dp_kind_name(gpu->device->kind), leader->route->spec);
     else if (leader && leader->route->api != gpu->route->api)
@@ -97,7 +100,7 @@ static void admit_ranked(struct dp_fit_machine *machine, struct dp_contest *cont
         struct dp_fit_gpu *gpu = &machine->gpus[machine->gpu_count++];
         *gpu = (struct dp_fit_gpu){best->device, best->route,
                                    .index = llama_index(machine->snapshot, best->route)};
-        judge(machine, insist || named, gpu);
+        judge(machine, insist || named, dp_term_is_exact(term), gpu);
         if (!*gpu->obstacle)
             machine->pool[machine->pool_count++] = gpu;
     }

@@ -70,7 +70,7 @@ static void describe_success(struct dp_fit_planner *planner, const struct dp_fit
     dp_put_integer(plan, "instances", dp_fit_instances(planner->machine, estimate));
     dp_fit_report_speed(planner, settings, layout, plan);
     dp_fit_arguments(planner, settings, layout, dp_array_in(plan, "args"));
-    dp_fit_server_arguments(planner->machine, estimate, dp_array_in(plan, "server_args"));
+    dp_fit_server_arguments(planner, settings, estimate, dp_array_in(plan, "server_args"));
 
     bool by_choice = dp_known(settings->gpu_layers) || dp_known(settings->cpu_moe);
     if (!planner->machine->pool_count) {
@@ -94,13 +94,22 @@ static devpick_status describe_failure(struct dp_fit_planner *planner,
     dp_put_integer(plan, "instances", 0);
     if (dp_known(settings->gpu_layers) || dp_known(settings->cpu_moe))
         dp_fit_advise_layers(planner, settings, changes);
-    if (json_array_size(changes) && dp_known(settings->gpu_layers))
+    bool aborts =
+        json_array_size(changes) && settings->gpu_layers > 0 &&
+        dp_fit_most_safe_layers(planner->model, settings->gpu_layers) < settings->gpu_layers;
+    if (aborts)
+        dp_put_format(plan, "reason",
+                      "llama.cpp aborts at -ngl %d, which parts too many blocks from the cache "
+                      "that they share",
+                      settings->gpu_layers);
+    else if (json_array_size(changes) && dp_known(settings->gpu_layers))
         dp_put_format(plan, "reason", "-ngl %d is %s over the budget", settings->gpu_layers,
                       shortfall.text);
     else
         dp_put_format(plan, "reason", "the model does not fit: it is %s over the budget",
                       shortfall.text);
-    dp_fit_advise(planner, settings, changes);
+    if (!aborts)
+        dp_fit_advise(planner, settings, changes);
     return dp_fail(DEVPICK_ERROR_NO_MATCH, "%s; use %s", dp_get_text_or(plan, "reason", ""),
                    dp_get_text_or(changes, "0.text", ""));
 }

@@ -40,8 +40,7 @@ static bool fewest_host_experts(struct dp_fit_planner *planner,
     return true;
 }
 
-/* llama.cpp aborts when many blocks on a GPU share the cache of one that is left on the host. */
-static int most_safe_layers(const struct dp_fit_model *model, int layers)
+int dp_fit_most_safe_layers(const struct dp_fit_model *model, int layers)
 {
     int first = dp_fit_layers(model) - layers;
     int borrowers = 0;
@@ -62,7 +61,7 @@ static bool most_layers(struct dp_fit_planner *planner, const struct dp_fit_sett
         else
             too_many = middle;
     }
-    int safe = most_safe_layers(planner->model, held);
+    int safe = dp_fit_most_safe_layers(planner->model, held);
     return (held && safe == held) || try_layers(planner, settings, safe, safe ? cpu_moe : 0, best);
 }
 
@@ -71,7 +70,9 @@ static bool fill_gpus(struct dp_fit_planner *planner, const struct dp_fit_settin
 {
     int cpu_moe = (int)dp_most(settings->cpu_moe, 0);
     if (dp_known(settings->gpu_layers))
-        return try_layers(planner, settings, settings->gpu_layers, cpu_moe, best);
+        return dp_fit_most_safe_layers(planner->model, settings->gpu_layers) ==
+                   settings->gpu_layers &&
+               try_layers(planner, settings, settings->gpu_layers, cpu_moe, best);
     if (try_layers(planner, settings, dp_fit_layers(planner->model), cpu_moe, best))
         return true;
     if (dp_known(settings->cpu_moe))
@@ -186,7 +187,8 @@ static bool take_gpus(const struct dp_fit_machine *machine, const struct dp_fit_
         const struct dp_fit_gpu *gpu = machine->pool[index];
         uint64_t taken = dp_fit_budget(gpu->device) - rooms[index];
         *host_bytes += dp_fit_shared_bytes(gpu, taken + bytes) - dp_fit_shared_bytes(gpu, taken);
-        rooms[index] -= bytes;
+        const char *mode = dp_get_text_or(gpu->device->json, "compute_mode", "");
+        rooms[index] = dp_after(mode, "exclusive") ? 0 : rooms[index] - bytes;
         used |= 1U << index;
     }
     return true;

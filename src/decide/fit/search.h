@@ -13,6 +13,10 @@ bool dp_fit_search(struct dp_fit_planner *planner, const struct dp_fit_settings 
 /* The same, for a yes or no. */
 bool dp_fit_is_possible(struct dp_fit_planner *planner, const struct dp_fit_settings *settings);
 
+/* `layers`, or fewer if llama.cpp would abort on them, as it does when many blocks on a GPU share
+ * the cache of one that is left on the host. */
+int dp_fit_most_safe_layers(const struct dp_fit_model *model, int layers);
+
 /* The longest context, up to the trained one, for which that search succeeds; or 0. */
 uint64_t dp_fit_longest_ctx(struct dp_fit_planner *planner, const struct dp_fit_settings *settings);
 

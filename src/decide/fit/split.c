@@ -115,6 +115,21 @@ static bool try_group(const struct job *job, struct group group, bool evenly,
     return false;
 }
 
+/* The last GPU takes the output and its buffer, which a small card may not hold. False if it is
+ * the roomiest already. */
+static bool put_roomiest_last(struct group *group)
+{
+    int last = group->count - 1;
+    int roomiest = last;
+    for (int i = 0; i < last; i++)
+        roomiest = group->members[i].room > group->members[roomiest].room ? i : roomiest;
+    struct member moved = group->members[roomiest];
+    for (int i = roomiest; i < last; i++)
+        group->members[i] = group->members[i + 1];
+    group->members[last] = moved;
+    return roomiest != last;
+}
+
 static bool try_groups(const struct job *job, struct dp_fit_estimate *estimate)
 {
     const struct dp_fit_machine *machine = job->planner->machine;
@@ -129,7 +144,9 @@ static bool try_groups(const struct job *job, struct dp_fit_estimate *estimate)
     /* llama.cpp aborts on most splits that part blocks from a cache which they share. */
     bool divisible = job->end - job->first > 1 && !job->planner->model->shares_caches;
     for (int count = 2; divisible && count <= machine->pool_count; count++) {
-        if (try_group(job, group_of(machine->pool, count), false, estimate))
+        struct group group = group_of(machine->pool, count);
+        if (try_group(job, group, false, estimate) ||
+            (put_roomiest_last(&group) && try_group(job, group, false, estimate)))
             return true;
     }
     return false;
