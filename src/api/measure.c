@@ -58,15 +58,18 @@ static void enrol_all(struct session *session)
 
 static devpick_status enrol_chosen(struct session *session)
 {
-    devpick_selection *selection;
+    struct dp_request request;
+    struct dp_choice choice = {0};
     devpick_select_options wish = {.spec = session->options->spec,
                                    .count = session->options->count};
-    devpick_status status = devpick_select(session->snapshot, &wish, &selection);
-    for (size_t i = 0; status == DEVPICK_OK && i < selection->choice.count; i++) {
-        const struct dp_entrant *entrant = selection->choice.chosen[i];
+    devpick_status status = dp_read_request(&wish, &request);
+    if (status == DEVPICK_OK)
+        status = dp_select_under(&session->snapshot->data, &request,
+                                 (struct dp_conditions){.apart = true}, &choice);
+    for (size_t i = 0; status == DEVPICK_OK && i < choice.count; i++) {
+        const struct dp_entrant *entrant = choice.chosen[i];
         const struct devpick_device *device = entrant->device;
-        const struct dp_term *term =
-            &selection->request.spec.terms[dp_standing(entrant, DP_STANDING_TERM)];
+        const struct dp_term *term = &request.spec.terms[dp_standing(entrant, DP_STANDING_TERM)];
         /* HIP and Metal do not measure, but a GPU's figures hold for all its routes. */
         size_t route = (size_t)(entrant->route - device->routes);
         while (route < device->route_count && !can_measure(&device->routes[route]))
@@ -78,7 +81,8 @@ static devpick_status enrol_chosen(struct session *session)
                              "devpick measures %s through OpenCL or Vulkan, and neither reaches it",
                              entrant->route->spec);
     }
-    devpick_selection_free(selection);
+    dp_choice_free(&choice);
+    dp_request_free(&request);
     return status;
 }
 

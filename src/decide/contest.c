@@ -100,7 +100,7 @@ static enum dp_verdict filter(const struct dp_contest *contest, const struct dp_
     const struct dp_conditions *conditions = &contest->conditions;
     if (device->capability < request->min_capability)
         return DP_TOO_OLD;
-    if (request->count > 1 && entrant->route->api == DP_API_CUDA &&
+    if (request->count > 1 && !conditions->apart && entrant->route->api == DP_API_CUDA &&
         dp_get(device->json, "parent") &&
         !dp_term_is_exact(&request->spec.terms[dp_standing(entrant, DP_STANDING_TERM)]))
         return DP_LONE_SLICE;

@@ -40,11 +40,12 @@ struct dp_entrant {
     double second_figure;
 };
 
-/* How a lease changes a selection; all zero for a plain one. */
+/* How a lease or a measurement changes a selection; all zero for a plain one. */
 struct dp_conditions {
     bool as_if_idle;    /* no load, and all memory free */
     int64_t reserve;    /* with as_if_idle, the bytes that a device must have */
     const bool *vacant; /* by device index; NULL is all */
+    bool apart;         /* each device will be used by a process of its own */
 };
 
 struct dp_contest {

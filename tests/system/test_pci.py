@@ -77,11 +77,11 @@ def test_cards_that_a_container_was_not_given_are_no_fault(inside):
     assert "not given to this container" in " ".join(inside.out("doctor").split())
 
 
-def test_a_choice_under_another_api_still_weighs_nvidias_load(devpick, inside):
+def test_a_choice_under_another_api_still_weighs_nvidias_load(inside):
     both = [gpu("h100", utilization=100, memory_used=79 * GIB), gpu("h100", 1)]
     for bus in (1, 2):
-        trees.pci(devpick.folder, f"0000:0{bus}:00.0", "10de:2330", driver="nvidia")
-    devpick.use_nvidia(machine(*both))
-    devpick.use_vulkan(*(device(card["name"], "nvidia", uuid=card["uuid"]) for card in both))
-    assert inside("select", "--api", "vulkan").stdout == "vulkan:1\n"
-    assert "cuInit" not in devpick.calls()
+        trees.pci(inside.root, f"0000:0{bus}:00.0", "10de:2330", driver="nvidia")
+    inside.use_nvidia(machine(*both))
+    inside.use_vulkan(*(device(card["name"], "nvidia", uuid=card["uuid"]) for card in both))
+    assert inside.out("select", "--api", "vulkan") == "vulkan:1"
+    assert "cuInit" not in inside.calls()
