@@ -27,12 +27,15 @@ if(DEVPICK_SANITIZE)
 endif()
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(REMOVE_ITEM library_sources ${PROJECT_SOURCE_DIR}/src/probe/main.c)
+set(probe_sources ${PROJECT_SOURCE_DIR}/src/probe/main.c ${PROJECT_SOURCE_DIR}/src/probe/far_end.c)
+list(REMOVE_ITEM library_sources ${probe_sources})
+set(platform ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
 add_library(devpick_objects OBJECT ${library_sources})
 set_target_properties(devpick_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(devpick_objects PUBLIC include PRIVATE src ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(devpick_objects PRIVATE
-                           DP_PROBE_FOLDER="${CMAKE_INSTALL_FULL_LIBEXECDIR}/devpick")
+                           DP_PROBE_FOLDER="${CMAKE_INSTALL_FULL_LIBEXECDIR}/devpick"
+                           DP_PLATFORM="${platform}")
 target_link_libraries(devpick_objects PUBLIC PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
 # These kernels are what is measured, so no build type may slow them.
 set_source_files_properties(src/backends/cpu/kernels.c PROPERTIES
@@ -59,9 +62,10 @@ foreach(library devpick_shared devpick_static)
 endforeach()
 set_target_properties(devpick_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-add_executable(devpick-probe src/probe/main.c)
+add_executable(devpick-probe ${probe_sources})
 target_include_directories(devpick-probe PRIVATE src)
 target_link_libraries(devpick-probe PRIVATE devpick_static)
+include(cmake/pushable.cmake)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(devpick ${cli_sources})

@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 NVIDIA_HEADERS = $(abspath $(wildcard $(VENV)/lib/python*/site-packages/nvidia/cu13/include))
 PYTEST = DEVPICK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B -m pytest
 
-.PHONY: all run test test-system test-sanitize lint format bench gpu-check clean build-tests tools
+.PHONY: all probe run test test-system test-sanitize lint format bench gpu-check clean build-tests tools
 MAKEFLAGS += --no-print-directory
 
 define build
@@ -22,6 +22,27 @@ run: all
 	$(BUILD)/devpick measure cpu
 	@echo
 	$(BUILD)/devpick
+
+# A probe to push to other machines: make probe [ARCH=aarch64] [NDK=FOLDER]
+ARCH = $(shell uname -m)
+ifdef NDK
+PROBE_BUILD = $(BUILD)/probes/android-$(ARCH)
+PROBE_FLAGS = -DCMAKE_SYSTEM_NAME=Android -DCMAKE_SYSTEM_VERSION=28 -DCMAKE_ANDROID_NDK=$(NDK) \
+              -DCMAKE_SYSTEM_PROCESSOR=$(ARCH)
+else
+PROBE_BUILD = $(BUILD)/probes/$(ARCH)
+ifneq ($(ARCH),$(shell uname -m))
+PROBE_FLAGS = -DCMAKE_TOOLCHAIN_FILE=cmake/linux-gnu.cmake -DCMAKE_SYSTEM_PROCESSOR=$(ARCH)
+PROBE_PACKAGES = cross-$(ARCH)
+endif
+endif
+
+probe:
+	@scripts/install-packages build $(PROBE_PACKAGES)
+	@cmake -S . -B $(PROBE_BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(PROBE_FLAGS) \
+	    -DCMAKE_BUILD_TYPE=Release -DDEVPICK_BUNDLE_JANSSON=ON \
+	    -DDEVPICK_PUSHABLE_DIR=$(abspath $(BUILD)) >/dev/null
+	@cmake --build $(PROBE_BUILD) -j $(JOBS) --target pushable-probe
 
 tools:
 	@scripts/install-packages build drivers test

@@ -12,6 +12,9 @@ const struct flag source_flags[] = {
      .value = "FILE",
      .help = "read a saved snapshot instead; - is standard input"},
     {.name = "root", .value = "DIR", .help = "read a captured /sys and /proc tree instead"},
+    {.name = "ssh", .value = "HOST", .help = "ask another machine instead, through ssh"},
+    {.name = "adb", .value = "[=SERIAL]", .help = "ask an Android device instead, through adb"},
+    {.name = "sudo", .help = "with --ssh or --adb, ask as root"},
     {.name = "api",
      .value = "LIST",
      .help = "use only these APIs, such as cuda,metal, and the CPU"},
@@ -44,6 +47,10 @@ int read_source_options(const struct arguments *arguments, devpick_snapshot_opti
     options->machine = given(arguments, "machine");
     options->root = given(arguments, "root");
     options->gfx_targets = given(arguments, "gfx-targets");
+    options->ssh = given(arguments, "ssh");
+    options->adb = given(arguments, "adb");
+    options->sudo = given(arguments, "sudo") != NULL;
+    options->stay_connected |= given(arguments, "measure") != NULL;
     options->fresh = given(arguments, "fresh") != NULL;
     options->has_headroom = given(arguments, "headroom") != NULL;
     if (given(arguments, "api"))
@@ -64,14 +71,25 @@ int read_select_options(const struct arguments *arguments, devpick_select_option
     return status == DEVPICK_OK ? 0 : fail(status);
 }
 
-int take_snapshot(const struct arguments *arguments, bool wake, devpick_snapshot **snapshot)
+static int take(const struct arguments *arguments, devpick_snapshot_options options,
+                devpick_snapshot **snapshot)
 {
-    devpick_snapshot_options options = {.wake = wake};
     *snapshot = NULL;
     if (read_source_options(arguments, &options) != 0)
         return EXIT_USAGE;
     devpick_status status = devpick_snapshot_take(&options, snapshot);
     return status == DEVPICK_OK ? 0 : fail(status);
+}
+
+int take_snapshot(const struct arguments *arguments, bool wake, devpick_snapshot **snapshot)
+{
+    return take(arguments, (devpick_snapshot_options){.wake = wake}, snapshot);
+}
+
+int take_snapshot_to_measure(const struct arguments *arguments, devpick_snapshot **snapshot)
+{
+    return take(arguments, (devpick_snapshot_options){.wake = true, .stay_connected = true},
+                snapshot);
 }
 
 static bool show_progress(void *context, const devpick_value *event)

@@ -15,6 +15,8 @@ int read_select_options(const struct arguments *arguments, devpick_select_option
 
 /* With `wake`, a sleeping GPU may be woken. */
 int take_snapshot(const struct arguments *arguments, bool wake, devpick_snapshot **snapshot);
+/* The same for a verb that goes on to measure. */
+int take_snapshot_to_measure(const struct arguments *arguments, devpick_snapshot **snapshot);
 /* devpick_measure(), with progress on a terminal and a word if figures could not be stored. */
 devpick_status measure_with_progress(devpick_snapshot *snapshot, devpick_measure_options *options);
 /* Does what --measure asks; a device that cannot be measured is reported, and no failure. */

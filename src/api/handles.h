@@ -3,6 +3,7 @@
 #define DP_API_HANDLES_H
 
 #include "decide/select.h"
+#include "discover/remote.h"
 #include "discover/runner.h"
 
 struct devpick_snapshot {
@@ -11,7 +12,26 @@ struct devpick_snapshot {
     struct dp_runner runner;
     char *probe_command;
     json_t *measure_report;
+    struct dp_remote *remote; /* NULL unless it is of another machine, which can be asked */
+    json_t *remote_request;
 };
+
+/* What devpick itself may ask of a snapshot, beyond the public options. */
+struct dp_snapshot_extras {
+    bool surroundings; /* what a diagnosis needs, unless the machine is a saved one */
+    void (*be_probe)(void *unused);
+};
+
+devpick_status dp_snapshot_take(const devpick_snapshot_options *options,
+                                struct dp_snapshot_extras extras, devpick_snapshot **snapshot);
+/* Measures the routes that `wanted` lists by `id` and `spec`. Their failures are in the report. */
+devpick_status dp_measure_listed(devpick_snapshot *snapshot, const devpick_measure_options *options,
+                                 const json_t *wanted);
+
+static inline bool dp_is_remote(const devpick_snapshot_options *options)
+{
+    return options->ssh || options->adb;
+}
 
 struct devpick_selection {
     struct dp_request request;

@@ -86,32 +86,60 @@ static devpick_status enrol_chosen(struct session *session)
     return status;
 }
 
+static const json_t *find_entry(const json_t *entries, const struct devpick_device *device,
+                                const struct dp_route *route)
+{
+    size_t index;
+    const json_t *entry;
+    json_array_foreach (entries, index, entry)
+        if (dp_get_is(entry, "id", device->id) && dp_get_is(entry, "spec", route->spec))
+            return entry;
+    return NULL;
+}
+
+static void enrol_listed(struct session *session, const json_t *wanted)
+{
+    const struct dp_snapshot *data = &session->snapshot->data;
+    for (const struct devpick_device *device = data->devices;
+         device < data->devices + data->device_count; device++)
+        for (size_t i = 0; i < device->route_count; i++)
+            if (can_measure(&device->routes[i]) && find_entry(wanted, device, &device->routes[i])) {
+                enrol(session, device, &device->routes[i], true);
+                break;
+            }
+}
+
 static devpick_status keep_figures(struct session *session, const struct subject *subject,
                                    json_t *result)
 {
     if (dp_is_under_load(subject->device))
         dp_put_flag(result, "disturbed", true);
+    json_t *sustained = dp_get(result, "sustained");
+    if (sustained) {
+        dp_put(subject->route->json, "sustained", json_incref(sustained));
+    } else if (dp_route_set_measured(subject->route, json_incref(result)) != DEVPICK_OK) {
+        dp_route_set_measured(subject->route, NULL);
+        return DEVPICK_ERROR_FAILED;
+    }
     json_t *assessment = dp_put(subject->entry, "assessment", dp_assess(subject->device, result));
     dp_put(subject->route->json, "assessment", json_incref(assessment));
     dp_put(subject->entry, "measured", json_incref(result));
-    if (dp_get(result, "sustained")) {
-        dp_put(subject->route->json, "sustained", json_incref(dp_get(result, "sustained")));
-        return DEVPICK_OK;
-    }
-    devpick_status status = dp_route_set_measured(subject->route, json_incref(result));
     /* The figures are still good for this run, so the caller gets them, and the reason. */
-    if (status == DEVPICK_OK && dp_measurement_save(&session->snapshot->data, subject->device,
-                                                    subject->route) != DEVPICK_OK)
+    if (!sustained && !session->snapshot->remote &&
+        dp_measurement_save(&session->snapshot->data, subject->device, subject->route) !=
+            DEVPICK_OK)
         dp_put_text(subject->entry, "not_stored", dp_error_message());
-    return status;
+    return DEVPICK_OK;
 }
 
-static void take_reply(struct session *session, const struct subject *subject, const json_t *reply)
+/* Without a `cause`, a missing result is put down to the last error. */
+static void take_result(struct session *session, const struct subject *subject, json_t *result,
+                        const char *cause)
 {
-    if (dp_get_is(reply, "status", "ok") &&
-        keep_figures(session, subject, dp_get(reply, "result")) == DEVPICK_OK)
+    if (result && keep_figures(session, subject, result) == DEVPICK_OK)
         return;
-    const char *cause = dp_get_text_or(reply, "detail", dp_error_message());
+    if (!cause)
+        cause = dp_error_message();
     dp_put_text(subject->entry, "error", cause);
     dp_text_separate(&session->failures, "\n");
     dp_text_add(&session->failures, "cannot measure %s: %s", subject->route->spec, cause);
@@ -144,8 +172,12 @@ static void run_batch(struct session *session, const struct subject *batch, size
     session->batch = batch;
     json_t *replies;
     dp_runner_run(&runner, jobs, &replies);
-    for (size_t i = 0; i < count; i++)
-        take_reply(session, &batch[i], json_array_get(replies, i));
+    for (size_t i = 0; i < count; i++) {
+        const json_t *reply = json_array_get(replies, i);
+        take_result(session, &batch[i],
+                    dp_get_is(reply, "status", "ok") ? dp_get(reply, "result") : NULL,
+                    dp_get_text(reply, "detail"));
+    }
     json_decref(replies);
     json_decref(jobs);
 }
@@ -164,10 +196,45 @@ static void run_batches(struct session *session)
     }
 }
 
+static bool relay_remote(void *context, json_t *event)
+{
+    const devpick_measure_options *options = context;
+    return !options->progress || options->progress(options->context, dp_value(event));
+}
+
+/* That machine measures and stores. Only figures are taken from its report. */
+static devpick_status run_remotely(struct session *session)
+{
+    devpick_snapshot *snapshot = session->snapshot;
+    const struct subject *end = session->subjects + session->count;
+    json_t *request = json_copy(snapshot->remote_request);
+    dp_put_flag(request, "fresh", false);
+    dp_put(request, "duration", json_real(session->options->duration_seconds));
+    for (const struct subject *subject = session->subjects; subject < end; subject++)
+        dp_append(dp_array_in(request, "measure"), json_incref(subject->entry));
+    json_t *reply;
+    devpick_status status =
+        dp_remote_ask(snapshot->remote, request,
+                      (struct dp_remote_listener){relay_remote, (void *)session->options}, &reply);
+    for (const struct subject *subject = session->subjects; reply && subject < end; subject++) {
+        const json_t *entry = find_entry(dp_get(reply, "report"), subject->device, subject->route);
+        json_t *measured = dp_get(entry, "measured");
+        dp_error_set("%s gave no figures for it", dp_remote_label(snapshot->remote));
+        take_result(session, subject, json_is_object(measured) ? measured : NULL,
+                    dp_get_text(entry, "error"));
+        dp_put_text(subject->entry, "not_stored", dp_get_text(entry, "not_stored"));
+    }
+    if (!dp_get_flag(request, "stay"))
+        dp_remote_disconnect(snapshot->remote);
+    json_decref(reply);
+    json_decref(request);
+    return status;
+}
+
 static devpick_status check_options(const devpick_snapshot *snapshot,
                                     const devpick_measure_options *options)
 {
-    if (!snapshot->is_live)
+    if (!snapshot->is_live && !snapshot->remote)
         return dp_fail(
             DEVPICK_ERROR_ARGUMENT,
             "a saved or captured machine cannot be measured: measure on it, and save that");
@@ -176,11 +243,9 @@ static devpick_status check_options(const devpick_snapshot *snapshot,
     return dp_check_reserved(options->reserved, DP_COUNT(options->reserved));
 }
 
-devpick_status devpick_measure(devpick_snapshot *snapshot, const devpick_measure_options *options)
+static devpick_status measure(devpick_snapshot *snapshot, const devpick_measure_options *options,
+                              const json_t *wanted)
 {
-    static const devpick_measure_options defaults;
-    if (!options)
-        options = &defaults;
     devpick_status status = check_options(snapshot, options);
     if (status != DEVPICK_OK)
         return status;
@@ -192,19 +257,35 @@ devpick_status devpick_measure(devpick_snapshot *snapshot, const devpick_measure
                                   calloc(snapshot->data.device_count, sizeof *session.subjects)};
     if (!session.subjects)
         return dp_fail_memory();
-    if (options->spec || options->count)
+    if (wanted)
+        enrol_listed(&session, wanted);
+    else if (options->spec || options->count)
         status = enrol_chosen(&session);
     else
         enrol_all(&session);
-    if (status == DEVPICK_OK && session.count) {
+    if (status == DEVPICK_OK && session.count && snapshot->remote) {
+        status = run_remotely(&session);
+    } else if (status == DEVPICK_OK && session.count) {
         session.bus_lock = dp_measurement_bus_lock();
         run_batches(&session);
     }
-    if (session.failures.data)
+    if (session.failures.data && !wanted)
         status = dp_fail(DEVPICK_ERROR_FAILED, "%s", session.failures.data);
     free(session.failures.data);
     free(session.subjects);
     return dp_settle(status);
+}
+
+devpick_status devpick_measure(devpick_snapshot *snapshot, const devpick_measure_options *options)
+{
+    static const devpick_measure_options defaults;
+    return measure(snapshot, options ? options : &defaults, NULL);
+}
+
+devpick_status dp_measure_listed(devpick_snapshot *snapshot, const devpick_measure_options *options,
+                                 const json_t *wanted)
+{
+    return measure(snapshot, options, wanted);
 }
 
 const devpick_value *devpick_measure_report(const devpick_snapshot *snapshot)

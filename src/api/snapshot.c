@@ -1,10 +1,12 @@
 #include "api/handles.h"
+#include "backends/host/surroundings.h"
 #include "base/self.h"
 #include "base/system.h"
 #include "decide/budget.h"
 #include "decide/confine.h"
 #include "decide/targets.h"
 #include "discover/discover.h"
+#include "probe/protocol.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,37 +63,91 @@ static void put_variables(json_t *document)
     }
 }
 
-static devpick_status fill(const devpick_snapshot_options *options, dp_api_set apis,
+static json_t *remote_request(const devpick_snapshot_options *options, double timeout,
+                              bool surroundings)
+{
+    json_t *request = json_pack("{si sf sb sb sb sb}", "protocol", DP_PROTOCOL, "timeout", timeout,
+                                "fresh", options->fresh, "wake", options->wake, "surroundings",
+                                surroundings, "stay", options->stay_connected);
+    dp_put_text(request, "apis", options->apis);
+    return request;
+}
+
+static devpick_status read_remote(const devpick_snapshot_options *options, bool surroundings,
+                                  dp_api_set apis, devpick_snapshot *snapshot)
+{
+    if (!(snapshot->remote = calloc(1, sizeof *snapshot->remote)))
+        return dp_fail_memory();
+    devpick_status status = set_up_runner(options, snapshot);
+    if (status == DEVPICK_OK)
+        status = dp_remote_prepare(options, snapshot->runner.timeout, snapshot->remote);
+    if (status != DEVPICK_OK)
+        return status;
+    snapshot->remote_request = remote_request(options, snapshot->runner.timeout, surroundings);
+    json_t *reply;
+    status = dp_remote_ask(snapshot->remote, snapshot->remote_request,
+                           (struct dp_remote_listener){0}, &reply);
+    if (status == DEVPICK_OK && (status = dp_snapshot_open(json_incref(dp_get(reply, "snapshot")),
+                                                           apis, &snapshot->data)) != DEVPICK_OK)
+        dp_error_set("%s: its reply is malformed: %s", dp_remote_label(snapshot->remote),
+                     dp_error_message());
+    if (!options->stay_connected)
+        dp_remote_disconnect(snapshot->remote);
+    json_decref(reply);
+    return status;
+}
+
+static devpick_status check_source(const devpick_snapshot_options *options)
+{
+    if (!!options->machine + !!options->root + !!options->ssh + !!options->adb > 1)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "give either %s or %s, not both",
+                       options->machine ? "a saved machine"
+                       : options->root  ? "a root"
+                                        : "an ssh host",
+                       options->adb   ? "a phone"
+                       : options->ssh ? "an ssh host"
+                                      : "a root");
+    if (options->sudo && !dp_is_remote(options))
+        return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                       "sudo goes with ssh or adb: for this machine, run 'sudo devpick'");
+    return DEVPICK_OK;
+}
+
+static devpick_status fill(const devpick_snapshot_options *options,
+                           struct dp_snapshot_extras extras, dp_api_set apis,
                            devpick_snapshot *snapshot)
 {
     struct dp_discovery discovery = {.root = options->root ? options->root : "",
                                      .apis = apis,
                                      .fresh = options->fresh,
                                      .wake = options->wake};
-    if (options->machine && options->root)
-        return dp_fail(DEVPICK_ERROR_ARGUMENT, "give either a saved machine or a root, not both");
+    if (dp_is_remote(options))
+        return read_remote(options, extras.surroundings, apis, snapshot);
     if (options->machine)
         return read_file(options->machine, discovery.apis, &snapshot->data);
     devpick_status status =
         options->root ? check_root(options->root) : set_up_runner(options, snapshot);
     snapshot->is_live = !options->root;
+    snapshot->runner.be_probe = extras.be_probe;
     discovery.runner = snapshot->runner;
     if (status == DEVPICK_OK)
         status = dp_discover(&discovery, &snapshot->data);
     if (status == DEVPICK_OK && snapshot->is_live)
         put_variables(snapshot->data.json);
+    if (status == DEVPICK_OK && extras.surroundings)
+        dp_surroundings_read(discovery.root, dp_object_in(snapshot->data.json, "surroundings"));
     return status;
 }
 
-devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
-                                     devpick_snapshot **snapshot)
+devpick_status dp_snapshot_take(const devpick_snapshot_options *options,
+                                struct dp_snapshot_extras extras, devpick_snapshot **snapshot)
 {
     static const devpick_snapshot_options defaults;
     *snapshot = NULL;
     if (!options)
         options = &defaults;
     devpick_status status = dp_check_reserved(options->reserved, DP_COUNT(options->reserved));
-    if (status != DEVPICK_OK)
+    if (status != DEVPICK_OK || (status = check_source(options)) != DEVPICK_OK)
         return status;
     if (options->has_headroom && options->headroom > (uint64_t)DP_MAX_BYTES)
         return dp_fail(DEVPICK_ERROR_ARGUMENT, "the headroom is over the limit of 64 PiB");
@@ -101,7 +157,7 @@ devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
     devpick_snapshot *taken = calloc(1, sizeof *taken);
     if (!taken)
         return dp_fail_memory();
-    status = fill(options, apis, taken);
+    status = fill(options, extras, apis, taken);
     taken->data.apis = apis;
     if (status == DEVPICK_OK)
         status = dp_confine(&taken->data);
@@ -117,12 +173,22 @@ devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
     return status;
 }
 
+devpick_status devpick_snapshot_take(const devpick_snapshot_options *options,
+                                     devpick_snapshot **snapshot)
+{
+    return dp_snapshot_take(options, (struct dp_snapshot_extras){0}, snapshot);
+}
+
 void devpick_snapshot_free(devpick_snapshot *snapshot)
 {
     if (!snapshot)
         return;
     dp_snapshot_close(&snapshot->data);
     json_decref(snapshot->measure_report);
+    if (snapshot->remote)
+        dp_remote_disconnect(snapshot->remote);
+    free(snapshot->remote);
+    json_decref(snapshot->remote_request);
     free(snapshot->probe_command);
     free(snapshot);
 }

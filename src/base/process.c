@@ -17,8 +17,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_RECEIVED = 64 << 20 };
-
 /* A socket and not a pipe, so that sending to a dead peer raises no SIGPIPE. Both ends lie above
  * DP_CHANNEL, even in a program that has closed its standard streams. */
 static devpick_status open_channel(int ends[2])
@@ -37,7 +35,8 @@ static devpick_status open_channel(int ends[2])
     return dp_fail(DEVPICK_ERROR_FAILED, "cannot open a socket: %s", dp_reason(EMFILE).text);
 }
 
-static int spawn(char *const argv[], int channel, pid_t *pid)
+/* `given` has what the child gets as each of its first descriptors; -1 leads nowhere. */
+static int spawn(char *const argv[], const int given[DP_CHANNEL + 1], pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -50,9 +49,11 @@ static int spawn(char *const argv[], int channel, pid_t *pid)
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
-    int error = posix_spawn_file_actions_adddup2(&actions, channel, DP_CHANNEL);
-    for (int stream = 0; stream < DP_CHANNEL && !error; stream++)
-        error = posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+    int error = 0;
+    for (int stream = 0; stream <= DP_CHANNEL && !error; stream++)
+        error = given[stream] >= 0
+                    ? posix_spawn_file_actions_adddup2(&actions, given[stream], stream)
+                    : posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
     if (!error)
         error = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -79,8 +80,28 @@ devpick_status dp_child_spawn(char *const argv[], struct dp_child *child)
     if (status != DEVPICK_OK)
         return status;
     pid_t pid = 0;
-    int error = spawn(argv, ends[1], &pid);
+    int error = spawn(argv, (int[]){-1, -1, -1, ends[1]}, &pid);
     return adopt(argv[0], error, pid, ends, child);
+}
+
+devpick_status dp_child_spawn_filter(char *const argv[], struct dp_child streams[2])
+{
+    int ends[2];
+    int errors[2];
+    devpick_status status = open_channel(errors);
+    if (status != DEVPICK_OK)
+        return status;
+    if ((status = open_channel(ends)) == DEVPICK_OK) {
+        pid_t pid = 0;
+        int error = spawn(argv, (int[]){ends[1], ends[1], errors[1], -1}, &pid);
+        status = adopt(argv[0], error, pid, ends, &streams[0]);
+    }
+    close(errors[1]);
+    if (status == DEVPICK_OK)
+        streams[1] = (struct dp_child){.channel = errors[0]};
+    else
+        close(errors[0]);
+    return status;
 }
 
 devpick_status dp_child_fork(void (*work)(void *context), void *context, struct dp_child *child)
@@ -120,10 +141,15 @@ static void receive(struct dp_child *child)
     ssize_t count = recv(child->channel, chunk, sizeof chunk, MSG_DONTWAIT);
     if (count < 0 && (errno == EINTR || errno == EAGAIN))
         return;
-    if (count > 0 && child->received.length < MAX_RECEIVED)
+    if (count > 0 && child->received.length < DP_MAX_RECEIVED)
         dp_text_add_bytes(&child->received, chunk, (size_t)count);
     else
         hang_up(child);
+}
+
+static int poll_time(double deadline)
+{
+    return (int)ceil(1e3 * fmin(fmax(deadline - dp_now(), 0), 3600));
 }
 
 bool dp_children_wait(struct dp_child *children, size_t count, int parent, double deadline)
@@ -136,7 +162,7 @@ bool dp_children_wait(struct dp_child *children, size_t count, int parent, doubl
     for (size_t i = 0; i < count; i++)
         watched[i] = (struct pollfd){.fd = children[i].channel, .events = POLLIN};
     watched[count].fd = parent;
-    poll(watched, count + 1, (int)ceil(1e3 * fmin(fmax(deadline - dp_now(), 0), 3600)));
+    poll(watched, count + 1, poll_time(deadline));
     for (size_t i = 0; i < count; i++)
         if (watched[i].revents)
             receive(&children[i]);
@@ -156,6 +182,31 @@ char *dp_child_line(struct dp_child *child)
     *end = '\0';
     child->consumed += (size_t)(end - line) + 1;
     return line;
+}
+
+bool dp_child_send(const struct dp_child *child, const struct dp_text *text, double patience)
+{
+    double deadline = dp_now() + patience;
+    for (size_t done = 0; done < text->length;) {
+        /* In small pieces, so that a slow link is seen to move. */
+        size_t piece = text->length - done < 16384 ? text->length - done : 16384;
+        ssize_t sent = send(child->channel, text->data + done, piece, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent > 0) {
+            done += (size_t)sent;
+            deadline = dp_now() + patience;
+        } else if ((errno != EAGAIN && errno != EINTR) || dp_now() >= deadline) {
+            return false;
+        } else {
+            poll(&(struct pollfd){.fd = child->channel, .events = POLLOUT}, 1, poll_time(deadline));
+        }
+    }
+    return true;
+}
+
+void dp_child_interrupt(const struct dp_child *child)
+{
+    if (child->pid > 0)
+        kill(child->pid, SIGTERM);
 }
 
 /* waitpid()'s result, or 0 if the deadline came first. */
@@ -211,4 +262,18 @@ bool dp_channel_exists(int channel)
 {
     int type;
     return getsockopt(channel, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0;
+}
+
+bool dp_has_terminal(void)
+{
+    return dp_file_try_open("/dev/tty") == 0;
+}
+
+void dp_discard_streams(void)
+{
+    int nowhere = open("/dev/null", O_RDWR);
+    for (int stream = 0; stream < DP_CHANNEL; stream++)
+        dup2(nowhere, stream);
+    if (nowhere > DP_CHANNEL)
+        close(nowhere);
 }

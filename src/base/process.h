@@ -6,6 +6,8 @@
 
 /* Where a child finds its end of the channel. Its standard streams lead nowhere. */
 enum { DP_CHANNEL = 3 };
+/* A child that sends more is hung up on. */
+enum { DP_MAX_RECEIVED = 64 << 20 };
 
 struct dp_child {
     int pid;
@@ -16,6 +18,9 @@ struct dp_child {
 
 /* Starts a program. argv[0] is looked up on PATH only if it has no slash. */
 devpick_status dp_child_spawn(char *const argv[], struct dp_child *child);
+/* Starts another's program. streams[0] is it, with its standard input and output as the channel;
+ * streams[1] receives its standard error. Both need dp_child_finish(). */
+devpick_status dp_child_spawn_filter(char *const argv[], struct dp_child streams[2]);
 /* Runs `work` in a copy of this process, which dies with it. Only for single-threaded programs. */
 devpick_status dp_child_fork(void (*work)(void *context), void *context, struct dp_child *child);
 
@@ -24,11 +29,20 @@ devpick_status dp_child_fork(void (*work)(void *context), void *context, struct 
 bool dp_children_wait(struct dp_child *children, size_t count, int parent, double deadline);
 /* The next whole line that it has sent, or NULL. Valid until the next wait. */
 char *dp_child_line(struct dp_child *child);
+/* False if it has hung up, or takes nothing for `patience` seconds. */
+bool dp_child_send(const struct dp_child *child, const struct dp_text *text, double patience);
+/* Asks it to end, in a way that lets it tidy up. */
+void dp_child_interrupt(const struct dp_child *child);
 /* Hangs up and gives it until `deadline` to end, since a process that is stuck in a driver never
  * does; then kills it. Adds how it ended, such as "crashed (SIGSEGV)", to `ending`, if given. */
 void dp_child_finish(struct dp_child *child, double deadline, struct dp_text *ending);
 
 bool dp_channel_send(int channel, const char *line);
 bool dp_channel_exists(int channel);
+
+/* Whether a child could ask the user something, wherever its streams lead. */
+bool dp_has_terminal(void);
+/* Makes the standard streams lead nowhere. Only for a process of devpick's own. */
+void dp_discard_streams(void);
 
 #endif

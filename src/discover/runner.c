@@ -9,23 +9,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PROBE_NAME "devpick-probe"
-
 /* The probe keeps the deadline; this much later it has itself failed. */
 static const double GRACE_SECONDS = 2;
 
-static devpick_status find_probe(struct dp_path *probe)
+struct dp_path dp_probe_folder(size_t place)
 {
-    const struct dp_path folders[] = {dp_library_folder(), dp_program_folder(),
-                                      dp_path("%s", DP_PROBE_FOLDER)};
-    for (size_t i = 0; i < DP_COUNT(folders); i++) {
-        *probe = dp_path("%s/" PROBE_NAME, folders[i].text);
-        if (*folders[i].text && dp_file_is_program(probe->text))
+    if (place == 0)
+        return dp_library_folder();
+    return place == 1 ? dp_program_folder() : dp_path("%s", DP_PROBE_FOLDER);
+}
+
+devpick_status dp_probe_find(struct dp_path *probe)
+{
+    for (size_t place = 0; place < DP_PROBE_PLACES; place++) {
+        struct dp_path folder = dp_probe_folder(place);
+        *probe = dp_path("%s/" DP_PROBE_NAME, folder.text);
+        if (*folder.text && dp_file_is_program(probe->text))
             return DEVPICK_OK;
     }
     return dp_fail(DEVPICK_ERROR_FAILED,
-                   PROBE_NAME " is not beside the library or the program, nor in %s: install it, "
-                              "set DEVPICK_PROBE to its path, or ask for in-process probing",
+                   DP_PROBE_NAME
+                   " is not beside the library or the program, nor in %s: install it, "
+                   "set DEVPICK_PROBE to its path, or ask for in-process probing",
                    DP_PROBE_FOLDER);
 }
 
@@ -34,7 +39,7 @@ static devpick_status start_probe(const char *command, struct dp_child *probe)
     if (!command)
         command = dp_variable("DEVPICK_PROBE");
     struct dp_path words = dp_path("%s", command ? command : "");
-    devpick_status status = command ? DEVPICK_OK : find_probe(&words);
+    devpick_status status = command ? DEVPICK_OK : dp_probe_find(&words);
     if (status != DEVPICK_OK)
         return status;
     char *argv[32] = {words.text};
@@ -46,7 +51,8 @@ static devpick_status start_probe(const char *command, struct dp_child *probe)
                 argv[count++] = word;
     }
     if (dp_child_spawn(argv, probe) != DEVPICK_OK)
-        return dp_fail(DEVPICK_ERROR_FAILED, "cannot run " PROBE_NAME ": %s", dp_error_message());
+        return dp_fail(DEVPICK_ERROR_FAILED, "cannot run " DP_PROBE_NAME ": %s",
+                       dp_error_message());
     return DEVPICK_OK;
 }
 
@@ -65,7 +71,7 @@ static devpick_status take_message(struct exchange *exchange, json_t *message)
         if (dp_get_integer(message, "protocol") == DP_PROTOCOL)
             return DEVPICK_OK;
         return dp_fail(DEVPICK_ERROR_FAILED,
-                       PROBE_NAME " speaks protocol %lld, not %d: install both from one release",
+                       DP_PROBE_NAME " speaks protocol %lld, not %d: install both from one release",
                        (long long)dp_get_integer(message, "protocol"), DP_PROTOCOL);
     }
     size_t job = (size_t)dp_get_integer(message, "job");
@@ -106,7 +112,9 @@ static devpick_status run_in_probe(const struct dp_runner *runner, const json_t 
 {
     struct exchange exchange = {
         .runner = runner, .replies = replies, .awaited = json_array_size(jobs)};
-    devpick_status status = start_probe(runner->command, &exchange.probe);
+    devpick_status status = runner->be_probe
+                                ? dp_child_fork(runner->be_probe, NULL, &exchange.probe)
+                                : start_probe(runner->command, &exchange.probe);
     if (status != DEVPICK_OK)
         return status;
     dp_message_send(exchange.probe.channel, json_pack("{si sf sO}", "protocol", DP_PROTOCOL,
@@ -116,7 +124,7 @@ static devpick_status run_in_probe(const struct dp_runner *runner, const json_t 
     struct dp_text ending = {0};
     dp_child_finish(&exchange.probe, hung ? 0 : dp_now() + GRACE_SECONDS, &ending);
     if (status == DEVPICK_OK && exchange.awaited)
-        status = dp_fail(DEVPICK_ERROR_FAILED, PROBE_NAME " %s before it had replied",
+        status = dp_fail(DEVPICK_ERROR_FAILED, DP_PROBE_NAME " %s before it had replied",
                          hung ? "ran out of time" : dp_text_get(&ending));
     free(ending.data);
     return status;

@@ -1,11 +1,13 @@
 /* devpick-probe. This process never loads a driver, so it can always report on those that do. */
 #include "base/clock.h"
 #include "base/process.h"
+#include "probe/far_end.h"
 #include "probe/job.h"
 #include "probe/protocol.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* How long a worker that has replied may take to let go of its device. */
 static const double EXIT_SECONDS = 1;
@@ -103,13 +105,8 @@ static json_t *read_request(void)
     return request;
 }
 
-int main(void)
+static bool serve(void)
 {
-    if (!dp_channel_exists(DP_CHANNEL)) {
-        fprintf(stderr, "devpick-probe %s (protocol %d) is started by devpick, not by hand\n",
-                DEVPICK_VERSION, DP_PROTOCOL);
-        return 2;
-    }
     dp_message_send(DP_CHANNEL, json_pack("{si}", "protocol", DP_PROTOCOL));
     json_t *request = read_request();
     const json_t *jobs = dp_get(request, "jobs");
@@ -121,5 +118,23 @@ int main(void)
     free(replied);
     free(workers);
     json_decref(request);
-    return ready ? 0 : 1;
+    return ready;
+}
+
+static void serve_in_copy(void *unused)
+{
+    (void)unused;
+    dp_discard_streams();
+    serve();
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 3 && strcmp(argv[1], "--remote") == 0)
+        return dp_far_end_serve(argv[2], serve_in_copy);
+    if (dp_channel_exists(DP_CHANNEL))
+        return serve() ? 0 : 1;
+    fprintf(stderr, "devpick-probe %s (protocol %d) is started by devpick, not by hand\n",
+            DEVPICK_VERSION, DP_PROTOCOL);
+    return 2;
 }

@@ -5,13 +5,23 @@
  *   probe:  a reply for each job, as it ends, with its index as "job"; before that, any number
  *           of {"event": {...}, "job": index}
  *
- * The probe runs each job in a process of its own, and ends them all if the caller hangs up. */
+ * The probe runs each job in a process of its own, and ends them all if the caller hangs up.
+ *
+ * On another machine it runs as `devpick-probe --remote REQUEST`, and takes the whole snapshot:
+ *
+ *   request: {"protocol": 1, "timeout", "apis", "fresh", "wake", "surroundings", "stay"}, and in
+ *            order to measure, "duration" and "measure": [{"id", "spec"}, ...]
+ *   output:  lines that begin with DP_REMOTE_MARK: any number of "event {...}", then
+ *            "reply {...}" with a "snapshot", a measuring's "report" or an "error"
+ *
+ * After a request with "stay" it reads another from standard input. */
 #ifndef DP_PROBE_PROTOCOL_H
 #define DP_PROBE_PROTOCOL_H
 
 #include "snapshot/json.h"
 
 enum { DP_PROTOCOL = 1 };
+#define DP_REMOTE_MARK "devpick-says:"
 
 /* Takes over the reference to `message`. */
 bool dp_message_send(int channel, json_t *message);

@@ -1,0 +1,233 @@
+#include "discover/remote.h"
+
+#include "base/clock.h"
+#include "discover/remote_command.h"
+#include "discover/remote_probes.h"
+#include "probe/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PROGRAM, ERRORS };
+enum { MAX_MESSAGE = 16 << 20, QUOTED_BYTES = 1000 };
+
+static const double EXIT_SECONDS = 2;
+
+struct exchange {
+    struct dp_remote *remote;
+    struct dp_remote_listener listener;
+    struct dp_pushables probes;
+    bool reached;
+    bool pushed;
+    double deadline;
+    json_t *reply;
+};
+
+const char *dp_remote_label(const struct dp_remote *remote)
+{
+    return *remote->name ? remote->name : "the phone";
+}
+
+/* How many seconds of silence mean that no answer will come. */
+static double patience(const struct exchange *exchange)
+{
+    const struct dp_remote *remote = exchange->remote;
+    /* There, a driver that hangs may take its timeout several times over. */
+    if (exchange->reached)
+        return 4 * remote->timeout + 5;
+    /* On a terminal, ssh may be waiting for a password. */
+    return remote->timeout * (!remote->is_adb && dp_has_terminal() ? 12 : 2) + 1;
+}
+
+static void wait_anew(struct exchange *exchange)
+{
+    exchange->deadline = dp_now() + patience(exchange);
+}
+
+/* A failure shows when the answer is awaited, along with its cause. */
+static void send_text(struct exchange *exchange, const struct dp_text *text)
+{
+    wait_anew(exchange);
+    if (dp_child_send(&exchange->remote->streams[PROGRAM], text, patience(exchange)))
+        wait_anew(exchange);
+}
+
+static devpick_status push(struct exchange *exchange, const char *platform)
+{
+    const struct dp_text *content;
+    devpick_status status = dp_pushables_find(&exchange->probes, platform, &content);
+    if (status != DEVPICK_OK)
+        return status;
+    struct dp_text parcel = {0};
+    dp_text_add(&parcel, "%zu\n", content->length);
+    dp_text_add_bytes(&parcel, content->data, content->length);
+    if ((status = dp_settle(DEVPICK_OK)) == DEVPICK_OK)
+        send_text(exchange, &parcel);
+    free(parcel.data);
+    return status;
+}
+
+static devpick_status parse(const char *text, json_t **tree)
+{
+    struct dp_text content = {.data = (char *)text, .length = strlen(text)};
+    if (content.length > MAX_MESSAGE)
+        return dp_fail(DEVPICK_ERROR_FAILED, "its reply is over the limit of 16 MiB");
+    return dp_json_parse("its reply", &content, tree);
+}
+
+static devpick_status take_event(struct exchange *exchange, const char *text)
+{
+    json_t *event = NULL;
+    devpick_status status = parse(text, &event);
+    if (status == DEVPICK_OK && !exchange->listener.hear(exchange->listener.context, event))
+        status = dp_fail(DEVPICK_ERROR_FAILED, "cancelled");
+    json_decref(event);
+    wait_anew(exchange);
+    return status;
+}
+
+/* Lines without the mark are banners, or the chatter of a login shell. */
+static devpick_status take_line(struct exchange *exchange, char *line)
+{
+    const char *message = dp_after(dp_trim(line), DP_REMOTE_MARK);
+    const char *rest;
+    if (!message)
+        return DEVPICK_OK;
+    if (!exchange->reached) {
+        exchange->reached = true;
+        wait_anew(exchange);
+    }
+    if ((rest = dp_after(message, "need ")) && !exchange->pushed) {
+        exchange->pushed = true;
+        return push(exchange, rest);
+    }
+    if ((rest = dp_after(message, "event ")) && exchange->listener.hear)
+        return take_event(exchange, rest);
+    return (rest = dp_after(message, "reply ")) ? parse(rest, &exchange->reply) : DEVPICK_OK;
+}
+
+/* The end of what a stream has said, which is where a cause stands. */
+static void quote(struct dp_child *stream, struct dp_text *words)
+{
+    if (stream->received.length > stream->consumed + QUOTED_BYTES)
+        stream->consumed = stream->received.length - QUOTED_BYTES;
+    dp_text_add(&stream->received, "\n");
+    for (char *line; (line = dp_child_line(stream));)
+        if (*(line = dp_trim(line)))
+            dp_text_add(words, "\n  %s", line);
+}
+
+static void hang_up(struct dp_remote *remote, double seconds, struct dp_text *ending)
+{
+    /* Killed outright, ssh would leave the terminal as its prompt for a password set it. */
+    if (seconds == 0)
+        dp_child_interrupt(&remote->streams[PROGRAM]);
+    dp_child_finish(&remote->streams[PROGRAM], dp_now() + (seconds ? seconds : 0.5), ending);
+    dp_child_finish(&remote->streams[ERRORS], 0, NULL);
+    remote->connected = false;
+}
+
+static devpick_status fail_without_reply(struct exchange *exchange)
+{
+    struct dp_remote *remote = exchange->remote;
+    struct dp_child *errors = &remote->streams[ERRORS];
+    if (remote->streams[PROGRAM].received.length >= DP_MAX_RECEIVED)
+        return dp_fail(DEVPICK_ERROR_FAILED, "its output is over the limit of 64 MiB");
+    bool silent = remote->streams[PROGRAM].channel >= 0;
+    /* Not to the end: a process that ssh or adb leaves in the background may keep it open. */
+    for (double end = dp_now() + (silent ? 0 : 0.5); errors->channel >= 0 && dp_now() < end;)
+        dp_children_wait(errors, 1, -1, end);
+    struct dp_text words = {0};
+    struct dp_text ending = {0};
+    quote(errors, &words);
+    hang_up(remote, silent ? 0 : EXIT_SECONDS, &ending);
+    const char *advice = dp_remote_advice(remote, dp_text_get(&words));
+    if (advice)
+        dp_text_add(&words, "\n%s", advice);
+    if (silent)
+        dp_error_set("timed out: no answer for %g s%s (DEVPICK_TIMEOUT sets the wait)%s",
+                     patience(exchange), exchange->reached ? "" : " while connecting",
+                     dp_text_get(&words));
+    else
+        dp_error_set("%s (%s %s)%s",
+                     exchange->reached ? "the connection ended before the probe had replied"
+                                       : "cannot reach a shell there",
+                     remote->is_adb ? "adb" : "ssh", dp_text_get(&ending), dp_text_get(&words));
+    free(ending.data);
+    free(words.data);
+    return DEVPICK_ERROR_FAILED;
+}
+
+static devpick_status await_reply(struct exchange *exchange)
+{
+    struct dp_child *streams = exchange->remote->streams;
+    devpick_status status = DEVPICK_OK;
+    for (size_t searched = 0; status == DEVPICK_OK && !exchange->reply;) {
+        bool late = dp_now() >= exchange->deadline;
+        if (!dp_children_wait(streams, 2, -1, exchange->deadline))
+            return dp_settle(status);
+        /* A long line is searched for its end once, not again with each piece of it. */
+        const struct dp_text *received = &streams[PROGRAM].received;
+        bool has_line = received->length > searched &&
+                        memchr(received->data + searched, '\n', received->length - searched);
+        searched = received->length;
+        for (char *line; has_line && status == DEVPICK_OK && !exchange->reply &&
+                         (line = dp_child_line(&streams[PROGRAM]));)
+            status = take_line(exchange, line);
+        if (status == DEVPICK_OK && !exchange->reply &&
+            (streams[PROGRAM].channel < 0 || (late && dp_now() >= exchange->deadline)))
+            return fail_without_reply(exchange);
+    }
+    return status;
+}
+
+static devpick_status send_request(struct exchange *exchange, const json_t *request)
+{
+    struct dp_remote *remote = exchange->remote;
+    struct dp_text lines = {0};
+    exchange->reached = remote->connected;
+    if (!remote->connected) {
+        devpick_status status = dp_remote_start(remote);
+        if (status != DEVPICK_OK)
+            return status;
+        remote->connected = true;
+        /* While the connection is being made, this costs no time. */
+        dp_pushables_load(&exchange->probes);
+        dp_pushables_add_tags(&exchange->probes, &lines);
+        dp_text_add(&lines, "\n");
+    }
+    char *text = dp_json_dump(request, false);
+    dp_text_add(&lines, "%s\n", text ? text : "");
+    devpick_status status = dp_settle(DEVPICK_OK);
+    if (status == DEVPICK_OK)
+        send_text(exchange, &lines);
+    free(text);
+    free(lines.data);
+    return status;
+}
+
+devpick_status dp_remote_ask(struct dp_remote *remote, const json_t *request,
+                             struct dp_remote_listener listener, json_t **reply)
+{
+    struct exchange exchange = {.remote = remote, .listener = listener};
+    devpick_status status = send_request(&exchange, request);
+    if (status == DEVPICK_OK)
+        status = await_reply(&exchange);
+    if (status == DEVPICK_OK && dp_get(exchange.reply, "error"))
+        status = dp_fail(DEVPICK_ERROR_FAILED, "%s", dp_get_text_or(exchange.reply, "error", "?"));
+    dp_pushables_free(&exchange.probes);
+    *reply = exchange.reply;
+    if (status == DEVPICK_OK)
+        return status;
+    json_decref(*reply);
+    *reply = NULL;
+    if (remote->connected)
+        hang_up(remote, 0, NULL);
+    return dp_fail(status, "%s: %s", dp_remote_label(remote), dp_error_message());
+}
+
+void dp_remote_disconnect(struct dp_remote *remote)
+{
+    if (remote->connected)
+        hang_up(remote, EXIT_SECONDS, NULL);
+}

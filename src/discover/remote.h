@@ -1,0 +1,34 @@
+/* A conversation with devpick-probe on another machine, through the user's own ssh or adb.
+ * probe/protocol.h says what is exchanged. */
+#ifndef DP_DISCOVER_REMOTE_H
+#define DP_DISCOVER_REMOTE_H
+
+#include "base/process.h"
+#include "snapshot/json.h"
+
+struct dp_remote {
+    bool is_adb;
+    bool sudo;
+    char name[512]; /* the host, or the serial; "" leaves the choice of phone to adb */
+    double timeout; /* seconds, for each driver */
+    bool connected;
+    struct dp_child streams[2]; /* the program with its input and output, and its errors */
+};
+
+struct dp_remote_listener {
+    bool (*hear)(void *context, json_t *event); /* may be NULL; false cancels */
+    void *context;
+};
+
+/* Checks the options. Connects to nothing. */
+devpick_status dp_remote_prepare(const devpick_snapshot_options *options, double timeout,
+                                 struct dp_remote *remote);
+/* Connects and pushes a probe if need be. The reply is sanitised, and otherwise unchecked.
+ * A failure disconnects. */
+devpick_status dp_remote_ask(struct dp_remote *remote, const json_t *request,
+                             struct dp_remote_listener listener, json_t **reply);
+void dp_remote_disconnect(struct dp_remote *remote);
+/* What to call the machine in a message. */
+const char *dp_remote_label(const struct dp_remote *remote);
+
+#endif

@@ -1,0 +1,64 @@
+#include "probe/far_end.h"
+
+#include "api/handles.h"
+#include "probe/protocol.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { EXIT_OTHER_PROTOCOL = 2 };
+
+static bool say(const char *kind, const json_t *message)
+{
+    char *text = dp_json_dump(message, false);
+    bool said =
+        text && printf("\n" DP_REMOTE_MARK "%s %s\n", kind, text) > 0 && fflush(stdout) == 0;
+    free(text);
+    return said;
+}
+
+/* Failing to, once the link has dropped, ends the measuring. */
+static bool say_event(void *unused, const devpick_value *event)
+{
+    (void)unused;
+    return say("event", (const json_t *)(const void *)event);
+}
+
+static devpick_status answer(const json_t *request, void (*be_probe)(void *), json_t *reply)
+{
+    devpick_snapshot_options options = {.apis = dp_get_text(request, "apis"),
+                                        .timeout_seconds = dp_get_real(request, "timeout"),
+                                        .fresh = dp_get_flag(request, "fresh"),
+                                        .wake = dp_get_flag(request, "wake")};
+    struct dp_snapshot_extras extras = {dp_get_flag(request, "surroundings"), be_probe};
+    devpick_snapshot *snapshot;
+    devpick_status status = dp_snapshot_take(&options, extras, &snapshot);
+    if (status == DEVPICK_OK && dp_get(request, "measure")) {
+        devpick_measure_options how = {.duration_seconds = dp_get_real(request, "duration"),
+                                       .progress = say_event};
+        status = dp_measure_listed(snapshot, &how, dp_get(request, "measure"));
+        dp_put(reply, "report", json_incref(snapshot->measure_report));
+    } else if (status == DEVPICK_OK) {
+        dp_put(reply, "snapshot", json_incref(snapshot->data.json));
+    }
+    devpick_snapshot_free(snapshot);
+    return dp_settle(status);
+}
+
+int dp_far_end_serve(const char *first_request, void (*be_probe)(void *unused))
+{
+    json_t *request = json_loads(first_request, 0, NULL);
+    int exit_status = dp_get_integer(request, "protocol") == DP_PROTOCOL ? 0 : EXIT_OTHER_PROTOCOL;
+    for (bool more = exit_status == 0; more;) {
+        json_t *reply = json_object();
+        if (answer(request, be_probe, reply) != DEVPICK_OK)
+            dp_put_text(reply, "error", dp_error_message());
+        more = say("reply", reply) && dp_get_flag(request, "stay");
+        json_decref(reply);
+        json_decref(request);
+        request = more ? json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+        more = request != NULL;
+    }
+    json_decref(request);
+    return exit_status;
+}
