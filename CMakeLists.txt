@@ -19,7 +19,11 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
+if(ANDROID)
+  add_compile_definitions(secure_getenv=getenv "program_invocation_short_name=getprogname()")
+endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat-security -Wstrict-prototypes
+                    $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>
                     $<$<BOOL:${DEVPICK_WERROR}>:-Werror>)
 if(DEVPICK_SANITIZE)
   add_compile_options(-fsanitize=${DEVPICK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

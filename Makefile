@@ -23,25 +23,27 @@ run: all
 	@echo
 	$(BUILD)/devpick
 
-# A probe to push to other machines: make probe [ARCH=aarch64] [NDK=FOLDER]
+# A probe to push to other machines: make probe [ARCH=aarch64] [GLIBC=2.28 | NDK=FOLDER]
 ARCH = $(shell uname -m)
+PROBE_BUILD = $(BUILD)/probes/$(ARCH)$(if $(NDK),-android)$(if $(GLIBC),-glibc$(GLIBC))
 ifdef NDK
-PROBE_BUILD = $(BUILD)/probes/android-$(ARCH)
-PROBE_FLAGS = -DCMAKE_SYSTEM_NAME=Android -DCMAKE_SYSTEM_VERSION=28 -DCMAKE_ANDROID_NDK=$(NDK) \
-              -DCMAKE_SYSTEM_PROCESSOR=$(ARCH)
-else
-PROBE_BUILD = $(BUILD)/probes/$(ARCH)
-ifneq ($(ARCH),$(shell uname -m))
-PROBE_FLAGS = -DCMAKE_TOOLCHAIN_FILE=cmake/linux-gnu.cmake -DCMAKE_SYSTEM_PROCESSOR=$(ARCH)
+PROBE_FLAGS = -DCMAKE_SYSTEM_NAME=Android -DCMAKE_SYSTEM_VERSION=30 -DCMAKE_ANDROID_NDK=$(NDK)
+else ifdef GLIBC
+PROBE_FLAGS = -DCMAKE_TOOLCHAIN_FILE=cmake/linux-zig.cmake -DDEVPICK_GLIBC=$(GLIBC) \
+              -DDEVPICK_ZIG=$$(echo $(abspath $(BUILD))/zig/lib/python*/site-packages/ziglang/zig)
+PROBE_PACKAGES = zig
+else ifneq ($(ARCH),$(shell uname -m))
+PROBE_FLAGS = -DCMAKE_TOOLCHAIN_FILE=cmake/linux-gnu.cmake
 PROBE_PACKAGES = cross-$(ARCH)
 endif
-endif
 
+probe: export ZIG_GLOBAL_CACHE_DIR = $(abspath $(BUILD))/zig/cache
 probe:
 	@scripts/install-packages build $(PROBE_PACKAGES)
+	$(if $(GLIBC),@scripts/install-python-tools $(BUILD)/zig requirements-zig.txt)
 	@cmake -S . -B $(PROBE_BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(PROBE_FLAGS) \
-	    -DCMAKE_BUILD_TYPE=Release -DDEVPICK_BUNDLE_JANSSON=ON \
-	    -DDEVPICK_PUSHABLE_DIR=$(abspath $(BUILD)) >/dev/null
+	    -DCMAKE_SYSTEM_PROCESSOR=$(ARCH) -DCMAKE_BUILD_TYPE=Release -DCMAKE_EXE_LINKER_FLAGS=-s \
+	    -DDEVPICK_BUNDLE_JANSSON=ON -DDEVPICK_PUSHABLE_DIR=$(abspath $(BUILD)) >/dev/null
 	@cmake --build $(PROBE_BUILD) -j $(JOBS) --target pushable-probe
 
 tools:

@@ -7,10 +7,11 @@ if(NOT DEVPICK_BUNDLE_JANSSON AND CMAKE_SYSTEM_NAME STREQUAL Linux)
     target_link_options(devpick-probe PRIVATE LINKER:--as-needed)
   endif()
 endif()
+target_link_libraries(devpick-probe PRIVATE PkgConfig::JANSSON)
 
-# A stripped copy, under the name by which devpick knows which machines it suits.
+# A copy under the name by which devpick knows which machines it suits.
 set(DEVPICK_PUSHABLE_DIR ${PROJECT_BINARY_DIR} CACHE PATH "Where the target pushable-probe puts it")
 add_custom_target(pushable-probe VERBATIM
-                  COMMAND ${CMAKE_STRIP} -o ${DEVPICK_PUSHABLE_DIR}/devpick-probe-${platform}
-                          $<TARGET_FILE:devpick-probe>
+                  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:devpick-probe>
+                          ${DEVPICK_PUSHABLE_DIR}/devpick-probe-${platform}
                   COMMENT "Making ${DEVPICK_PUSHABLE_DIR}/devpick-probe-${platform}")

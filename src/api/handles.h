@@ -28,6 +28,11 @@ devpick_status dp_snapshot_take(const devpick_snapshot_options *options,
 devpick_status dp_measure_listed(devpick_snapshot *snapshot, const devpick_measure_options *options,
                                  const json_t *wanted);
 
+static inline bool dp_is_measurable(const devpick_snapshot *snapshot)
+{
+    return snapshot->is_live || snapshot->remote;
+}
+
 static inline bool dp_is_remote(const devpick_snapshot_options *options)
 {
     return options->ssh || options->adb;

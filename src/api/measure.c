@@ -234,7 +234,7 @@ static devpick_status run_remotely(struct session *session)
 static devpick_status check_options(const devpick_snapshot *snapshot,
                                     const devpick_measure_options *options)
 {
-    if (!snapshot->is_live && !snapshot->remote)
+    if (!dp_is_measurable(snapshot))
         return dp_fail(
             DEVPICK_ERROR_ARGUMENT,
             "a saved or captured machine cannot be measured: measure on it, and save that");

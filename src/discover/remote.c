@@ -122,7 +122,7 @@ static void hang_up(struct dp_remote *remote, double seconds, struct dp_text *en
     /* Killed outright, ssh would leave the terminal as its prompt for a password set it. */
     if (seconds == 0)
         dp_child_interrupt(&remote->streams[PROGRAM]);
-    dp_child_finish(&remote->streams[PROGRAM], dp_now() + (seconds ? seconds : 0.5), ending);
+    dp_child_finish(&remote->streams[PROGRAM], dp_now() + (seconds > 0 ? seconds : 0.5), ending);
     dp_child_finish(&remote->streams[ERRORS], 0, NULL);
     remote->connected = false;
 }

@@ -93,7 +93,7 @@ devpick_status dp_remote_prepare(const devpick_snapshot_options *options, double
 {
     *remote = (struct dp_remote){
         .is_adb = options->adb != NULL, .sudo = options->sudo, .timeout = timeout};
-    const char *typed = remote->is_adb ? options->adb : options->ssh;
+    const char *typed = options->adb ? options->adb : options->ssh ? options->ssh : "";
     char copy[sizeof remote->name];
     dp_copy(copy, sizeof copy, typed);
     dp_copy(remote->name, sizeof remote->name, dp_trim(copy));
@@ -120,8 +120,8 @@ const char *dp_remote_advice(const struct dp_remote *remote, const char *errors)
         {true, "su: ", "--sudo needs a phone that has su."},
         {false, "sudo: ", "--sudo needs a sudo that asks for no password."},
         {false, "GLIBC_",
-         "Its C library is older than the probe's: install devpick there, or run "
-         "'make probe' on a system as old."},
+         "Its C library is older than the probe's: install devpick there, or run 'make probe "
+         "GLIBC=2.28' here, with its ARCH."},
         {false, "libjansson", "'make probe' builds a probe that needs no Jansson."},
         {false, "probe cannot start",
          "Install devpick there; or, if its home forbids programs, set "

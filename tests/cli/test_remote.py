@@ -102,6 +102,12 @@ def test_doctor_judges_the_far_machine_by_its_own_surroundings(devpick, far):
     assert "CUDA_VISIBLE_DEVICES" in json.dumps(report)
 
 
+def test_fit_plans_for_the_far_machine(devpick, far):
+    plan = devpick.json("fit", "--params=8B", *SSH)
+    assert plan["placement"] == "gpu"
+    assert plan["devices"] == far.json("fit", "--params=8B")["devices"]
+
+
 def test_catalog_add_records_the_far_machine_without_its_name(devpick, far):
     catalog = devpick.folder / "catalog"
     devpick.run("catalog", "add", "--catalog", catalog, *SSH)
