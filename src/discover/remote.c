@@ -19,6 +19,7 @@ struct exchange {
     struct dp_pushables probes;
     bool reached;
     bool pushed;
+    double duration; /* of the load that was asked for */
     double deadline;
     json_t *reply;
 };
@@ -32,9 +33,10 @@ const char *dp_remote_label(const struct dp_remote *remote)
 static double patience(const struct exchange *exchange)
 {
     const struct dp_remote *remote = exchange->remote;
-    /* There, a driver that hangs may take its timeout several times over. */
+    /* There, a driver that hangs may take its timeout several times over, and a long load
+     * reports less often. */
     if (exchange->reached)
-        return 4 * remote->timeout + 5;
+        return 4 * remote->timeout + 5 + exchange->duration / 500;
     /* On a terminal, ssh may be waiting for a password. */
     return remote->timeout * (!remote->is_adb && dp_has_terminal() ? 12 : 2) + 1;
 }
@@ -209,7 +211,9 @@ static devpick_status send_request(struct exchange *exchange, const json_t *requ
 devpick_status dp_remote_ask(struct dp_remote *remote, const json_t *request,
                              struct dp_remote_listener listener, json_t **reply)
 {
-    struct exchange exchange = {.remote = remote, .listener = listener};
+    struct exchange exchange = {.remote = remote,
+                                .listener = listener,
+                                .duration = json_number_value(dp_get(request, "duration"))};
     devpick_status status = send_request(&exchange, request);
     if (status == DEVPICK_OK)
         status = await_reply(&exchange);

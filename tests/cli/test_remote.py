@@ -105,7 +105,7 @@ def test_doctor_judges_the_far_machine_by_its_own_surroundings(devpick, far):
 def test_fit_plans_for_the_far_machine(devpick, far):
     plan = devpick.json("fit", "--params=8B", *SSH)
     assert plan["placement"] == "gpu"
-    assert plan["devices"] == far.json("fit", "--params=8B")["devices"]
+    assert plan == far.json("fit", "--params=8B") != devpick.json("fit", "--params=8B", status=None)
 
 
 def test_catalog_add_records_the_far_machine_without_its_name(devpick, far):
