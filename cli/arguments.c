@@ -22,6 +22,8 @@ static void list_options(const struct verb *verb, struct arguments *arguments,
     for (size_t i = 0; i < arguments->flag_count; i++) {
         const struct flag *flag = arguments->flags[i];
         int kind = flag->value ? required_argument : no_argument;
+        if (has_optional_value(flag))
+            kind = optional_argument;
         *options++ = (struct option){flag->name, kind, NULL, FIRST_FLAG + (int)i};
         if (flag->alias)
             *options++ = (struct option){flag->alias, kind, NULL, FIRST_FLAG + (int)i};

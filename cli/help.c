@@ -19,7 +19,8 @@ static void print_flag(const struct flag *flag)
     char term[128] = "";
     if (flag->alias)
         APPEND(term, "-%s, ", flag->alias);
-    APPEND(term, "--%s%s%s", flag->name, flag->value ? " " : "", flag->value ? flag->value : "");
+    APPEND(term, "--%s%s%s", flag->name, flag->value && !has_optional_value(flag) ? " " : "",
+           flag->value ? flag->value : "");
     print_entry(term, flag->help);
 }
 

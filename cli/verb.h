@@ -16,6 +16,12 @@ struct flag {
     const char *alias; /* written with one dash; may be NULL */
 };
 
+/* Such a value is written "[=NAME]". */
+static inline bool has_optional_value(const struct flag *flag)
+{
+    return flag->value && *flag->value == '[';
+}
+
 struct arguments;
 
 struct verb {

@@ -93,8 +93,12 @@ typedef struct devpick_snapshot_options {
     bool fresh;              /* ask the drivers even if their facts are cached */
     bool in_process;         /* load drivers in this process: no probe program, and no protection */
     bool wake;               /* a sleeping GPU may be woken; set it in order to choose or use one */
+    bool sudo;               /* with ssh or adb, ask as root */
+    bool stay_connected;     /* until it is freed, so that measuring needs no second login */
     const char *gfx_targets; /* those that the caller has HIP kernels for: "gfx1030,gfx1100" */
-    uint64_t reserved[11];
+    const char *ssh;         /* another machine to ask instead, as the ssh program names it */
+    const char *adb;         /* or an Android device's serial; "" leaves the choice to adb */
+    uint64_t reserved[9];
 } devpick_snapshot_options;
 
 /* A driver that fails, crashes or hangs does not fail the call: the snapshot records it. */
@@ -184,8 +188,8 @@ typedef struct devpick_measure_options {
     uint64_t reserved[12];
 } devpick_measure_options;
 
-/* Measures this machine's devices, stores the figures and adds them to the snapshot, which no other
- * thread may use meanwhile. Values taken from it earlier are no longer valid; devices are. */
+/* Measures the devices, stores the figures on their machine and adds them to the snapshot, which no
+ * other thread may use meanwhile. Values taken from it earlier are no longer valid; devices are. */
 DEVPICK_API devpick_status devpick_measure(devpick_snapshot *snapshot,
                                            const devpick_measure_options *options);
 /* An array with an entry for each device that the last devpick_measure() took on, even if it

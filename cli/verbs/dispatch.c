@@ -217,7 +217,7 @@ static int run(const struct arguments *arguments)
     if (status != DEVPICK_OK)
         return fail(status);
     devpick_snapshot *snapshot;
-    exit_status = take_snapshot(arguments, true, &snapshot);
+    exit_status = take_snapshot_to_measure(arguments, &snapshot);
     if (exit_status == 0)
         exit_status = measure_missing(arguments, snapshot);
     if (exit_status == 0) {

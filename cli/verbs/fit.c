@@ -213,7 +213,7 @@ static int run(const struct arguments *arguments)
     struct job job = {.arguments = arguments};
     int status = read_options(arguments, &job);
     if (status == 0)
-        status = take_snapshot(arguments, true, &job.snapshot);
+        status = take_snapshot_to_measure(arguments, &job.snapshot);
     if (status == 0)
         status = plan_and_print(&job);
     while (job.plan_count)

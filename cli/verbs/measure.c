@@ -159,7 +159,7 @@ static int run(const struct arguments *arguments)
     if (!catalog)
         devpick_catalog_open(NULL, &catalog);
     devpick_snapshot *snapshot;
-    int status = take_snapshot(arguments, true, &snapshot);
+    int status = take_snapshot_to_measure(arguments, &snapshot);
     if (status == 0)
         status =
             measure(arguments, snapshot, options.duration_seconds > 0 ? NULL : catalog, &options);

@@ -1,6 +1,5 @@
 
 #include "api/handles.h"
-#include "backends/host/surroundings.h"
 #include "bundle/bundle.h"
 #include "decide/diagnose/diagnose.h"
 
@@ -9,22 +8,21 @@
 
 struct devpick_diagnosis {
     devpick_snapshot *snapshot;
-    char *root; /* "" for this machine, NULL for a saved one */
+    char *root; /* "" for this machine, NULL for a saved or remote one */
     json_t *report;
 };
 
 static devpick_status examine(devpick_snapshot_options source, devpick_diagnosis *diagnosis)
 {
     source.fresh = true;
-    devpick_status status = devpick_snapshot_take(&source, &diagnosis->snapshot);
+    devpick_status status = dp_snapshot_take(
+        &source, (struct dp_snapshot_extras){.surroundings = true}, &diagnosis->snapshot);
     if (status != DEVPICK_OK)
         return status;
     struct dp_snapshot *snapshot = &diagnosis->snapshot->data;
-    if (!source.machine) {
-        if (!(diagnosis->root = strdup(source.root ? source.root : "")))
-            return dp_fail_memory();
-        dp_surroundings_read(diagnosis->root, dp_object_in(snapshot->json, "surroundings"));
-    }
+    if (!source.machine && !dp_is_remote(&source) &&
+        !(diagnosis->root = strdup(source.root ? source.root : "")))
+        return dp_fail_memory();
     diagnosis->report = dp_diagnose(snapshot);
     return DEVPICK_OK;
 }

@@ -118,7 +118,7 @@ devpick_status devpick_plan_measure(const devpick_plan *plan, devpick_snapshot *
     const json_t *specs = dp_get(plan->json, "unmeasured");
     devpick_status status = DEVPICK_OK;
     *measured = false;
-    for (size_t i = 0; snapshot->is_live && i < json_array_size(specs) && !status; i++) {
+    for (size_t i = 0; dp_is_measurable(snapshot) && i < json_array_size(specs) && !status; i++) {
         const char *spec = json_string_value(json_array_get(specs, i));
         status = devpick_measure(snapshot, &(devpick_measure_options){.spec = spec});
         *measured |= !status;

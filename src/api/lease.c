@@ -8,9 +8,9 @@
 
 static devpick_status check_options(const devpick_lease_options *options, size_t count)
 {
-    if (options->snapshot.machine || options->snapshot.root)
+    if (options->snapshot.machine || options->snapshot.root || dp_is_remote(&options->snapshot))
         return dp_fail(DEVPICK_ERROR_ARGUMENT,
-                       "a saved or captured machine's devices cannot be leased");
+                       "a remote, saved or captured machine's devices cannot be leased");
     if (options->reserve && (options->reserve < DP_MIB || options->reserve > DP_MAX_BYTES))
         return dp_fail(DEVPICK_ERROR_ARGUMENT, "a reservation must be from 1 MiB to 64 PiB");
     if (!(options->timeout_seconds >= 0))
