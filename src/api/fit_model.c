@@ -4,38 +4,52 @@
 #include "model/source.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-static void add_argument(devpick_model *model, const char *flag, const char *value)
+/* The flags that name a model's files to llama.cpp. */
+struct naming {
+    json_t *arguments;
+    bool impossible; /* a file has no name that a command could give */
+    bool foreign;    /* one is on a host that must not get HF_TOKEN */
+};
+
+static void add_argument(struct naming *naming, const char *flag, const char *value)
 {
-    json_t *arguments = dp_array_in(model->description, "args");
-    dp_append_format(arguments, "%s", flag);
-    if (value)
-        dp_append_format(arguments, "%s", value);
+    dp_append_format(naming->arguments, "%s", flag);
+    if (!value)
+        return;
+    struct dp_path clean = dp_path("%s", value);
+    dp_sanitize(clean.text);
+    naming->impossible |= strcmp(clean.text, value) != 0;
+    dp_append(naming->arguments, json_string_nocheck(clean.text)); /* with its outer spaces */
 }
 
-/* llama.cpp sends HF_TOKEN to whichever host it downloads from, unless it is given another. */
-static void withhold_token(devpick_model *model)
+static bool is_descriptor(const char *place)
 {
-    const json_t *arguments = dp_get(model->description, "args");
-    for (size_t i = 0; i < json_array_size(arguments); i++) {
-        const char *word = json_string_value(json_array_get(arguments, i));
-        if (word && dp_is_url(word) && !dp_hub_serves(word)) {
-            add_argument(model, "-hft", "");
-            return;
-        }
+    return dp_equal(place, "-") || dp_equal(place, "/dev/stdin") || dp_after(place, "/dev/fd/") ||
+           dp_after(place, "/proc/self/fd/");
+}
+
+static void add_place(struct naming *naming, const char *path_flag, const char *url_flag,
+                      const char *place)
+{
+    naming->impossible |= is_descriptor(place);
+    naming->foreign |= dp_is_url(place) && !dp_hub_may_have_token(place);
+    add_argument(naming, dp_is_url(place) ? url_flag : path_flag, place);
+}
+
+static void name_model(struct naming *naming, const struct dp_location *location)
+{
+    if (*location->repository.text) {
+        add_argument(naming, "-hf", location->repository.text);
+        add_argument(naming, "-hff", location->hub_file.text);
+        naming->foreign |= !dp_hub_may_have_token(location->place.text);
+    } else {
+        add_place(naming, "-m", "-mu", location->place.text);
     }
 }
 
-/* Tells llama.cpp where a file is, unless it came through standard input. */
-static void add_place(devpick_model *model, const char *path_flag, const char *url_flag,
-                      const char *place)
-{
-    if (!dp_equal(place, "-"))
-        add_argument(model, dp_is_url(place) ? url_flag : path_flag, place);
-}
-
-static void describe(devpick_model *model, const char *source, const struct dp_location *location,
-                     const json_t *metadata)
+static void describe(devpick_model *model, const char *source, const json_t *metadata)
 {
     json_t *description = model->description = json_object();
     dp_put_text(description, "source", source);
@@ -46,12 +60,6 @@ static void describe(devpick_model *model, const char *source, const struct dp_l
     dp_put_integer(description, "bytes", (int64_t)model->data.bytes);
     if (model->data.trained_ctx)
         dp_put_integer(description, "trained_ctx", (int64_t)model->data.trained_ctx);
-    if (*location->repository.text) {
-        add_argument(model, "-hf", location->repository.text);
-        add_argument(model, "-hff", location->hub_file.text);
-    } else {
-        add_place(model, "-m", "-mu", location->place.text);
-    }
 }
 
 static devpick_status read_weights(const struct dp_gguf *gguf, struct dp_fit_model *model)
@@ -66,7 +74,7 @@ static devpick_status read_weights(const struct dp_gguf *gguf, struct dp_fit_mod
     return dp_fit_model_finish(model, gguf->metadata);
 }
 
-static devpick_status add_projector(const char *source, devpick_model *model)
+static devpick_status add_projector(const char *source, devpick_model *model, struct naming *naming)
 {
     struct dp_location location;
     struct dp_gguf gguf = {0};
@@ -75,7 +83,7 @@ static devpick_status add_projector(const char *source, devpick_model *model)
         status = dp_fit_projector_read(&model->data.projector, gguf.metadata, gguf.tensor_bytes);
         dp_source_blame(source, status);
         dp_put_integer(model->description, "projector_bytes", (int64_t)gguf.tensor_bytes);
-        add_place(model, "--mmproj", "--mmproj-url", location.place.text);
+        add_place(naming, "--mmproj", "--mmproj-url", location.place.text);
     }
     dp_gguf_free(&gguf);
     return status;
@@ -89,15 +97,21 @@ static devpick_status read_model(const char *source, const char *projector, devp
     if (!status)
         status = dp_source_blame(source, read_weights(&gguf, &model->data));
     if (!status)
-        describe(model, source, &location, gguf.metadata);
+        describe(model, source, gguf.metadata);
     dp_gguf_free(&gguf);
     if (status)
         return status;
+
+    struct naming naming = {.arguments = dp_array_in(model->description, "args")};
+    name_model(&naming, &location);
     if (projector || *location.projector.text)
-        status = add_projector(projector ? projector : location.projector.text, model);
+        status = add_projector(projector ? projector : location.projector.text, model, &naming);
     else if (*location.repository.text) /* or llama.cpp would fetch and load the repository's own */
-        add_argument(model, "--no-mmproj", NULL);
-    withhold_token(model);
+        add_argument(&naming, "--no-mmproj", NULL);
+    if (naming.foreign) /* llama.cpp sends HF_TOKEN to any host, unless it is given another */
+        add_argument(&naming, "-hft", "");
+    if (naming.impossible)
+        json_object_del(model->description, "args");
     return status;
 }
 

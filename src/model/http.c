@@ -121,6 +121,29 @@ static devpick_status start(struct dp_http *http)
     return status;
 }
 
+/* What follows a host's name that can only be this machine's, or NULL. */
+static const char *after_loopback(const char *host)
+{
+    const char *rest = dp_after(host, "127");
+    for (int i = 0; rest && i < 3; i++) {
+        int64_t number;
+        rest = dp_after(rest, ".");
+        if (rest && !(dp_scan_integer(&rest, 10, &number) && number <= UINT8_MAX))
+            return NULL;
+    }
+    rest = rest ? rest : dp_after(host, "[::1]");
+    return rest ? rest : dp_after_any_case(host, "localhost");
+}
+
+bool dp_http_is_loopback(const char *url)
+{
+    const char *host = strstr(url, "://");
+    const char *rest = host ? after_loopback(host + strlen("://")) : NULL;
+    if (rest && *rest == ':')
+        rest += 1 + strspn(rest + 1, "0123456789");
+    return rest && (!*rest || *rest == '/');
+}
+
 static devpick_status authorise(struct dp_http *http, const char *url)
 {
     struct dp_curl *curl = http->curl;
@@ -143,6 +166,8 @@ static devpick_status perform(struct dp_http *http, const char *url, struct tran
     transfer->body->length = 0;
     curl->error[0] = '\0';
     curl->set(curl->handle, CURLOPT_URL, url);
+    /* A proxy would carry a token that is meant for this machine to another. */
+    curl->set(curl->handle, CURLOPT_PROXY, dp_http_is_loopback(url) ? "" : NULL);
     curl->set(curl->handle, CURLOPT_HEADERDATA, transfer);
     curl->set(curl->handle, CURLOPT_WRITEDATA, transfer);
     CURLcode code = curl->perform(curl->handle);

@@ -29,4 +29,7 @@ devpick_status dp_http_get(struct dp_http *http, struct dp_http_exchange *exchan
 void dp_http_exchange_free(struct dp_http_exchange *exchange);
 void dp_http_close(struct dp_http *http);
 
+/* Whether the host is localhost, [::1] or 127.x.x.x. */
+bool dp_http_is_loopback(const char *url);
+
 #endif

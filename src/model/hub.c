@@ -25,25 +25,31 @@ static struct dp_path endpoint(void)
     return url;
 }
 
-/* What follows the hub's address in `url`, or NULL. The slash ends the host's name and port. */
-static const char *path_on_hub(const char *url)
+/* What follows Hugging Face's address in `url`, or NULL. The slash ends the host's name and port.
+ */
+static const char *path_on_hugging_face(const char *url)
 {
     const char *path = dp_after_any_case(url, HUB "/");
-    if (!path)
-        path = dp_after_any_case(url, "https://hf.co/");
+    return path ? path : dp_after_any_case(url, "https://hf.co/");
+}
+
+/* The same, or for its mirror. */
+static const char *path_on_hub(const char *url)
+{
+    const char *path = path_on_hugging_face(url);
     if (!path && dp_is_url(endpoint().text))
         path = dp_after_any_case(url, dp_path("%s/", endpoint().text).text);
     return path;
 }
 
-bool dp_hub_serves(const char *url)
+bool dp_hub_may_have_token(const char *url)
 {
-    return path_on_hub(url);
+    return path_on_hugging_face(url) || (path_on_hub(url) && dp_http_is_loopback(url));
 }
 
 const char *dp_hub_token(const char *url)
 {
-    return dp_hub_serves(url) ? dp_variable("HF_TOKEN") : NULL;
+    return dp_hub_may_have_token(url) ? dp_variable("HF_TOKEN") : NULL;
 }
 
 struct dp_path dp_hub_download_url(const char *url)
@@ -59,7 +65,10 @@ devpick_status dp_hub_explain(const char *place, devpick_status status)
 {
     if (status && path_on_hub(place) && strstr(dp_error_message(), DP_HTTP_DENIED))
         dp_error_set("%s. The repository is gated, private or misspelt; %s", dp_error_message(),
-                     dp_variable("HF_TOKEN") ? "HF_TOKEN does not open it" : "set HF_TOKEN");
+                     !dp_hub_may_have_token(place)
+                         ? "HF_TOKEN is not sent to a mirror: unset HF_ENDPOINT"
+                     : dp_variable("HF_TOKEN") ? "HF_TOKEN does not open it"
+                                               : "set HF_TOKEN");
     return status;
 }
 

@@ -10,10 +10,10 @@ devpick_status dp_hub_list(const char *name, struct dp_http *http, struct dp_tex
 /* Fails if `name` matches more than one. */
 devpick_status dp_hub_locate(const char *name, struct dp_http *http, struct dp_location *location);
 
-/* HF_TOKEN for a URL on the hub, and NULL for any other. */
+/* Whether the URL is on Hugging Face over HTTPS, or on a mirror on loopback. */
+bool dp_hub_may_have_token(const char *url);
+/* HF_TOKEN for such a URL, and NULL for any other. */
 const char *dp_hub_token(const char *url);
-/* Whether the URL is on Hugging Face or its mirror. */
-bool dp_hub_serves(const char *url);
 /* `url`, or where it is the hub's page about a file, that file's own address. */
 struct dp_path dp_hub_download_url(const char *url);
 /* Returns `status`, and if the hub has denied access to `place`, adds the cure to the message. */

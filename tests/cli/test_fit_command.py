@@ -1,9 +1,10 @@
 """Options, and what appears on the screen."""
 
+import os
 import shlex
 
 import pytest
-from fit_families import Model, dense, llama_1b, llama_8b
+from fit_families import Model, dense, llama_1b, llama_8b, projector
 from snapshots import card, machine, other
 from test_terminal import on_terminal, plain
 
@@ -34,6 +35,34 @@ def test_the_command_survives_a_shell(devpick, tmp_path):
     words = shlex.split(devpick.out("fit", *arguments, "--print", "command"))
     assert words[:3] == ["llama-server", "-m", str(path)]
     assert words[3:] == devpick.out("fit", *arguments, "--print", "args").split()
+
+
+def test_a_command_keeps_the_spaces_at_the_end_of_a_name(devpick, tmp_path):
+    path = llama_1b().write(tmp_path / "m.gguf ")
+    command = devpick.out("fit", path, "--print", "command", *devpick.machine(CARDS))
+    assert shlex.split(command)[2] == str(path)
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdin", "a\tb.gguf", os.fsdecode(b"a\xff.gguf")])
+@pytest.mark.parametrize("as_projector", [False, True])
+def test_no_command_is_printed_for_a_file_that_it_cannot_name(
+    devpick, tmp_path, name, as_projector
+):
+    from_stdin = not name.endswith(".gguf")
+    path = (projector() if as_projector else llama_1b()).write(
+        tmp_path / ("in" if from_stdin else name)
+    )
+    arguments = [llama_1b().write(tmp_path / "m.gguf"), "--mmproj"] if as_projector else []
+    arguments += [name if from_stdin else path, *devpick.machine(CARDS)]
+
+    def run(*more, status=0):
+        with path.open("rb") as file:
+            return devpick.run("fit", *arguments, *more, stdin=file, status=status)
+
+    refused = run("--print", "command", status=2)
+    assert not refused.stdout and "use --print args" in refused.stderr
+    screen = run().stdout
+    assert "llama-server" not in screen and screen.endswith(run("--print", "args").stdout)
 
 
 def test_the_servers_prompt_cache_is_held_to_what_the_budget_leaves(devpick, tmp_path):

@@ -4,8 +4,9 @@ import json
 import random
 
 import fit_families as families
+import nvidia
 import pytest
-from harness import GIB, MIB
+from harness import GIB, MIB, by_spec
 from snapshots import card, cpu, machine, other
 
 OLD_CARD = machine(card(0, gib=12, capability="3.7"))
@@ -374,3 +375,130 @@ def test_the_servers_checkpoints_stay_within_the_hosts_budget(fit):
 def test_an_advised_cache_has_one_type_for_keys_and_values(fit):
     plan = fit("llama_8b", machine(card(0, gib=12)), "-ctk", "q4_0", "-c", 80000)
     assert plan["changes"][0]["args"] == ["-ctk", "q4_0", "-ctv", "q4_0"]
+
+
+@pytest.mark.parametrize("arguments", [[], ["-ngl", "all"]])
+def test_a_tiny_card_does_not_shut_out_a_big_one_under_another_api(fit, arguments):
+    snapshot = machine(card(0, gib=2), other("vulkan:0", "amd", gib=24))
+    plan = fit("qwen2_32b", snapshot, "-c", 1024, *arguments)
+    assert (plan["placement"], flag(plan, "-dev")) == ("gpu", "Vulkan0")
+    assert "another API than vulkan:0" in plan["devices"][1]["reason"]
+    assert flag(fit("qwen3_600m", snapshot, "-c", 1024, *arguments), "-dev") == "CUDA0"
+
+
+def test_of_partial_plans_the_faster_wins_or_else_the_fuller(fit):
+    def chosen(**more):
+        devices = card(0, gib=12), other("vulkan:0", "amd", gib=16, **more), cpu(memory_gb_s=50)
+        return flag(fit("qwen2_32b", machine(*devices)), "-dev")
+
+    assert chosen() == "Vulkan0"
+    assert chosen(rated={"memory_gb_s": 900}) == "Vulkan0"
+    assert chosen(rated={"memory_gb_s": 60}) == "CUDA0"
+    snapshot = machine(card(0, gib=2), other("vulkan:0", "amd", gib=16))
+    most = fit("qwen2_32b", snapshot)["gpu_layers"]
+    refused = fit("qwen2_32b", snapshot, "-ngl", "all", status=3)
+    assert refused["changes"][0]["args"] == ["-ngl", str(most)]
+
+
+def test_a_tiny_card_does_not_shut_out_an_integrated_gpu_that_beats_the_cpu(fit):
+    strong = INTEGRATED | {"rated": {"fp32_gflops": 15000, "memory_gb_s": 250}}
+    processor = cpu(fp32_gflops=1000, memory_gb_s=80)
+    assert flag(fit("llama_8b", machine(card(0, gib=2), strong, processor)), "-dev") == "Vulkan0"
+    unknown = machine(card(0, gib=2), INTEGRATED, processor)
+    assert flag(fit("llama_8b", unknown), "-dev") == "CUDA0"
+    fit("llama_8b", unknown, "-ngl", "all", status=3)
+    assert "provisional" not in fit("llama_8b", machine(card(0), INTEGRATED))
+
+
+@pytest.mark.parametrize("name", ["llama_1b", None])
+@pytest.mark.parametrize(("gflops", "placement"), [(31000, "gpu"), (1500, "cpu")])
+def test_an_unmeasured_cpu_is_guessed_at_generously(fit, name, gflops, placement):
+    snapshot = machine(INTEGRATED | {"rated": {"fp32_gflops": gflops}})
+    snapshot["host"] |= {"arch": "aarch64", "cpu": {"threads": 20}}
+    plan = fit(name, snapshot)
+    assert (plan["placement"], plan["provisional"]) == (placement, True)
+    assert "cpu" in plan["unmeasured"]
+
+
+@pytest.mark.parametrize("name", ["llama_1b", None])
+def test_print_measures_only_what_decides_the_placement(devpick, models, name):
+    def is_cpu_measured_for(board):
+        devpick.use_nvidia(nvidia.machine(nvidia.gpu(board)))
+        devpick.run("fit", *([models[name]] if name else []), "-c", 256, "--print", "layers")
+        return "measured" in by_spec(devpick.json("list"), "cpu")["apis"][0]
+
+    assert not is_cpu_measured_for("rtx4090")
+    assert is_cpu_measured_for("gb10")
+
+
+@pytest.mark.parametrize(
+    "types",
+    [
+        "q8_0 q4_0",
+        "q8_0 f16",
+        "f16 bf16",
+        *(f"{t} {t}" for t in ("q4_1", "q5_0", "q5_1", "iq4_nl")),
+    ],
+)
+def test_a_cache_that_cuda_cannot_attend_to_gets_no_speed(fit, types):
+    keys, values = types.split()
+    arguments = ["-ctk", keys, "-ctv", values]
+    rated = {"rated": {"memory_gb_s": 900}}
+    for gpu in card(0), other("hip:0", "amd", **rated):
+        plan = fit("llama_8b", machine(gpu), *arguments)
+        assert (plan["placement"], plan["gpu_layers"]) == ("partial", 33)
+        assert "tokens_per_second" not in plan and "runs on the CPU" in plan["warnings"][0]
+        cured = fit("llama_8b", machine(gpu), *arguments, *plan["changes"][0]["args"])
+        assert cured["placement"] == "gpu" and cured["tokens_per_second"] > 0
+    vulkan = fit("llama_8b", machine(other("vulkan:0", "amd", **rated)), *arguments)
+    assert vulkan["placement"] == "gpu" and vulkan["tokens_per_second"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("llama_8b", "-ctk q4_0 -ctv q4_0"),
+        ("llama_8b", "-ctk bf16 -ctv bf16"),
+        ("llama_8b", "-ctk f32"),
+        ("llama_8b", "-ctk q5_1 -fa off"),
+        ("mamba2_7b", "-ctk q5_1"),
+    ],
+)
+def test_other_caches_keep_their_speed(fit, name, arguments):
+    plan = fit(name, machine(card(0)), *arguments.split())
+    assert plan["placement"] == "gpu" and plan["tokens_per_second"] > 0 and not plan["warnings"]
+
+
+def test_with_no_model_full_and_busy_cards_are_skipped(fit):
+    full, busy = card(0, free=0.01), card(1, utilization=95)
+    assert flag(fit(None, machine(full, busy, card(2), card(3))), "-dev") == "CUDA2,CUDA3"
+    assert flag(fit(None, machine(full, busy)), "-dev") == "CUDA1"
+    assert (
+        flag(fit(None, machine(busy, card(2)), "--device", "cuda:1,cuda:2"), "-dev")
+        == "CUDA1,CUDA2"
+    )
+    plan = fit(None, machine(full))
+    assert plan["gpu_layers"] == 0 and "that its driver takes" in plan["reason"]
+    fit(None, machine(full), "-ngl", "all", status=3)
+
+
+@pytest.mark.parametrize("name", ["llama_1b", None])
+def test_a_plan_says_so_if_every_card_is_leased(fit, name):
+    leased = [card(i, leases=[{"pid": 4}]) for i in range(2)]
+    assert "leased by another job" in fit(name, machine(*leased))["warnings"][0]
+    assert "leased" in fit(name, machine(*leased, card(2, free=0.01)))["warnings"][0]
+    assert not fit(name, machine(*leased, card(2)))["warnings"]
+
+
+def test_a_graph_on_which_llama_cpp_aborts_is_neither_planned_nor_advised(devpick, fit, models):
+    snapshot = machine(card(0, gib=16))
+    cache = ["-ctk", "q8_0", "-ctv", "q8_0"]
+    message = devpick.error(2, "fit", models["phi_4"], *cache, "-np", 2, *devpick.machine(snapshot))
+    assert "aborts" in message and "use -np 1, or -ctk f16" in message
+    assert fit("phi_4", snapshot, *cache)["fits"]
+    assert fit("phi_4", snapshot, "-ctk", "q8_0", "-np", 2)["fits"]
+
+    def advice(sequences):
+        return str(fit("phi_4", snapshot, "-c", 40000, "-np", sequences)["changes"])
+
+    assert "q8_0" in advice(1) and "q8_0" not in advice(2)

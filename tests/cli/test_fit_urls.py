@@ -160,6 +160,29 @@ def test_the_token_goes_to_the_hub_alone(devpick, hub):
     assert {token for _, token in hub.store.requests} == {None}
 
 
+@pytest.mark.parametrize(
+    "host",
+    ["mirror.invalid", "127.0.0.1.invalid", "localhost.invalid", "localhost:1@mirror.invalid"],
+)
+def test_a_mirror_that_is_not_on_loopback_gets_no_token(devpick, serve, tmp_path, host):
+    """The test's server plays the mirror by being the proxy, so no name is looked up."""
+    repository = f"http://{host.rpartition('@')[2]}/o/r/resolve/main"
+    model = llama_1b().write(tmp_path / "m.gguf")
+    proxy = serve({f"{repository}/m.gguf": model, f"{repository}/gated.gguf": 401})
+    devpick.env |= {"http_proxy": proxy.url, "HF_ENDPOINT": f"http://{host}", "HF_TOKEN": "secret"}
+    source = devpick.machine(ROOMY)
+    assert devpick.json("fit", "hf:o/r/m.gguf", *source)["model"]["args"][-2:] == ["-hft", ""]
+    assert "not sent to a mirror" in devpick.error(1, "fit", "hf:o/r/gated.gguf", *source)
+    assert proxy.requests and not any("Bearer" in str(token) for _, token in proxy.requests)
+
+
+def test_a_token_for_loopback_does_not_pass_through_a_proxy(devpick, hub, serve):
+    proxy = serve({})
+    devpick.env |= {"http_proxy": proxy.url, "HF_TOKEN": "secret"}
+    devpick.run("fit", "hf:o/r:BF16", *devpick.machine(ROOMY))
+    assert not proxy.requests and {token for _, token in hub.requests} == {"Bearer secret"}
+
+
 def test_failures_name_their_cause(devpick, hub, tmp_path):
     short = tmp_path / "short"
     short.write_bytes(llama_1b().header()[:900])

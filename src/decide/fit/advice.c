@@ -68,12 +68,14 @@ static struct dp_fit_settings with_small_cache(const struct dp_fit_model *model,
     settings = with_flash_attention(model, settings);
     if (!settings.flash_attention || !dp_fit_cache_type_suits(model, dp_fit_q8_0))
         return settings;
-    /* CUDA's flash attention falls back to the CPU unless keys and values have one type. */
-    if (!settings.key_type->quantised)
-        settings.key_type = settings.value_type->quantised ? settings.value_type : dp_fit_q8_0;
-    if (!settings.value_type->quantised)
-        settings.value_type = settings.key_type;
-    return settings;
+    const struct dp_fit_cache_type *key = settings.key_type, *value = settings.value_type;
+    if (key->quantised && value->quantised)
+        return settings;
+    /* CUDA's flash attention falls back to the CPU unless keys and values have one of its types. */
+    struct dp_fit_settings small = settings;
+    small.key_type = small.value_type =
+        key == dp_fit_q4_0 || value == dp_fit_q4_0 ? dp_fit_q4_0 : dp_fit_q8_0;
+    return dp_fit_graph_overflows(model, &small) ? settings : small;
 }
 
 static bool offer(struct dp_fit_planner *planner, const struct dp_fit_settings *from,
@@ -83,6 +85,20 @@ static bool offer(struct dp_fit_planner *planner, const struct dp_fit_settings *
     if (enough)
         add_change(changes, what, from, to);
     return enough;
+}
+
+void dp_fit_advise_kernel(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,
+                          json_t *changes)
+{
+    const struct dp_fit_cache_type *const types[] = {dp_fit_q8_0, dp_fit_q4_0, dp_fit_f16};
+    struct dp_fit_settings changed = *settings;
+    for (size_t i = 0; i < DP_COUNT(types); i++) {
+        changed.key_type = changed.value_type = types[i];
+        if (dp_fit_cache_type_suits(planner->model, types[i]) &&
+            !dp_fit_graph_overflows(planner->model, &changed) &&
+            offer(planner, settings, &changed, "a cache that the GPU can attend to", changes))
+            return;
+    }
 }
 
 static void offer_batch(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,

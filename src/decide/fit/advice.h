@@ -17,4 +17,8 @@ void dp_fit_advise_layers(struct dp_fit_planner *planner, const struct dp_fit_se
 uint64_t dp_fit_shortfall(const struct dp_fit_machine *machine,
                           const struct dp_fit_estimate *estimate);
 
+/* Adds the first cache type that fits and that CUDA's flash attention takes. */
+void dp_fit_advise_kernel(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,
+                          json_t *changes);
+
 #endif

@@ -42,6 +42,7 @@ static const struct dp_fit_architecture particular[] = {
     {.name = "nomic-bert", .traits = BERT},
     {.name = "nomic-bert-moe", .traits = BERT},
     {.name = "olmo2", .period = 4},
+    {.name = "phi3", .traits = DP_FIT_FEW_TENSORS},
     {.name = "plamo3", .period = 8},
     {.name = "qwen35", .traits = DP_FIT_KEEPS_HIDDEN},
     {.name = "qwen35moe", .traits = DP_FIT_KEEPS_HIDDEN},
@@ -57,7 +58,7 @@ static const char plain_names[] =
     " gemma gemma4 gpt2 gptneox granite granitehybrid granitemoe hunyuan-dense hunyuan-moe"
     " hunyuan_vl internlm2 jais jais2 jamba kimi-linear lfm2moe llama maincoder mamba mamba2"
     " minicpm minicpm3 minimax-m2 mistral3 mistral4 mpt nemotron nemotron_h nemotron_h_moe olmo"
-    " olmoe openelm orion paddleocr pangu-embedded phi2 phi3 phimoe plamo plamo2 plm qwen qwen2"
+    " olmoe openelm orion paddleocr pangu-embedded phi2 phimoe plamo plamo2 plm qwen qwen2"
     " qwen2moe qwen2vl qwen3 qwen3moe qwen3next qwen3vl qwen3vlmoe refact rwkv6"
     " rwkv6qwen2 rwkv7 seed_oss smollm3 stablelm starcoder starcoder2 step35 xverse ";
 

@@ -14,6 +14,7 @@ enum dp_fit_trait {
     DP_FIT_CACHES_DRAFT = 1 << 8,       /* they get a cache all the same */
     DP_FIT_NO_FLASH_ATTENTION = 1 << 9, /* llama.cpp switches it off */
     DP_FIT_KEEPS_HIDDEN = 1 << 10,      /* the last block's result outlasts the logits */
+    DP_FIT_FEW_TENSORS = 1 << 11,       /* for its graph, whose room llama.cpp sizes by them */
 };
 
 struct dp_fit_architecture {

@@ -58,7 +58,8 @@ void dp_fit_arguments(const struct dp_fit_planner *planner, const struct dp_fit_
     add_number(arguments, "-b", dp_most((int64_t)settings->ubatch, DEFAULT_LOGICAL_BATCH));
     add_number(arguments, "-ub", (int64_t)settings->ubatch);
     add_number(arguments, "-np", (int64_t)settings->parallel);
-    if (threads > 0 && !dp_fit_is_all_on_gpu(model, layout))
+    if (threads > 0 && (!dp_fit_is_all_on_gpu(model, layout) ||
+                        dp_fit_attention_falls_back(model, settings, layout)))
         add_number(arguments, "-t", threads);
     if (model->projector.bytes && dp_fit_projector_home(layout) == dp_fit_host(layout))
         dp_append_format(arguments, "--no-mmproj-offload");

@@ -4,24 +4,10 @@
 
 #include <string.h>
 
-/* The largest context in public CUDA logs; HIP's is taken to be alike. */
-#define CUDA_DRIVER_BYTES (456 * DP_MIB)
-/* An allowance for compiled shaders and staging buffers. */
-#define OTHER_DRIVER_BYTES (128 * DP_MIB)
 /* llama.cpp's own code, vocabulary and graph descriptions. */
 #define PROGRAM_BYTES (128 * DP_MIB)
 #define VULKAN_CHUNK_BYTES DP_GIB
 #define LARGEST_GAP_ALLOWANCE (16 * DP_MIB)
-
-static bool is_cuda_or_hip(const struct dp_fit_gpu *gpu)
-{
-    return gpu->route->api == DP_API_CUDA || gpu->route->api == DP_API_HIP;
-}
-
-uint64_t dp_fit_driver_bytes(const struct dp_fit_gpu *gpu)
-{
-    return is_cuda_or_hip(gpu) ? CUDA_DRIVER_BYTES : OTHER_DRIVER_BYTES;
-}
 
 static uint64_t cache_bytes(const struct dp_fit_model *model,
                             const struct dp_fit_settings *settings, int block)
@@ -43,6 +29,20 @@ uint64_t dp_fit_layer_bytes(const struct dp_fit_model *model,
     const struct dp_fit_block *block = &model->blocks[layer];
     return block->bytes + (layer < cpu_moe ? 0 : block->expert_bytes) +
            cache_bytes(model, settings, layer);
+}
+
+bool dp_fit_attention_falls_back(const struct dp_fit_model *model,
+                                 const struct dp_fit_settings *settings,
+                                 const struct dp_fit_layout *layout)
+{
+    if (!settings->flash_attention || dp_fit_cuda_attends(model, settings))
+        return false;
+    for (int i = 0; i < model->running_blocks; i++) {
+        int home = dp_fit_home(model, layout, i);
+        if (model->blocks[i].cache_owner >= 0 && home != dp_fit_host(layout))
+            return dp_fit_is_cuda_or_hip(layout->gpus[home]);
+    }
+    return false;
 }
 
 /* llama.cpp puts it on its very first GPU whatever -dev says, or on request on the host. */
@@ -113,7 +113,7 @@ static void add_overhead(const struct dp_fit_model *model, const struct dp_fit_s
                          struct dp_fit_estimate *estimate)
 {
     const struct dp_fit_layout *layout = &estimate->layout;
-    bool unpacks = layout->gpu_count && is_cuda_or_hip(layout->gpus[0]);
+    bool unpacks = layout->gpu_count && dp_fit_is_cuda_or_hip(layout->gpus[0]);
     uint64_t unpacking = unpacks ? unpacking_bytes(model, settings) : 0;
     for (int i = 0; i < layout->gpu_count; i++)
         estimate->usage[i].overhead += dp_fit_driver_bytes(layout->gpus[i]) + unpacking;

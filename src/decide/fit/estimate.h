@@ -29,8 +29,10 @@ void dp_fit_estimate(struct dp_fit_planner *planner, const struct dp_fit_setting
 /* The weights and cache that a layer brings to a GPU. */
 uint64_t dp_fit_layer_bytes(const struct dp_fit_model *model,
                             const struct dp_fit_settings *settings, int cpu_moe, int layer);
-/* What a GPU's driver takes before anything is loaded. */
-uint64_t dp_fit_driver_bytes(const struct dp_fit_gpu *gpu);
+/* Whether a GPU holds a block whose attention llama.cpp runs on the CPU, for want of a kernel. */
+bool dp_fit_attention_falls_back(const struct dp_fit_model *model,
+                                 const struct dp_fit_settings *settings,
+                                 const struct dp_fit_layout *layout);
 /* The device that runs the projector. */
 int dp_fit_projector_home(const struct dp_fit_layout *layout);
 

@@ -1,11 +1,19 @@
 #include "decide/fit/machine.h"
 
+#include "decide/assess.h"
+#include "decide/dispatch/rates.h"
 #include "decide/select.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { OLDEST_CUDA = 500 };
+
+/* The largest context in public CUDA logs; HIP's is taken to be alike. */
+#define CUDA_DRIVER_BYTES (456 * DP_MIB)
+/* An allowance for compiled shaders and staging buffers. */
+#define OTHER_DRIVER_BYTES (128 * DP_MIB)
 
 #define set_obstacle(gpu, ...) snprintf((gpu)->obstacle, sizeof(gpu)->obstacle, __VA_ARGS__)
 
@@ -42,17 +50,40 @@ static int llama_index(const struct dp_snapshot *snapshot, const struct dp_route
     return index;
 }
 
-static bool beats_cpu(const struct dp_snapshot *snapshot, const struct dp_fit_gpu *gpu)
+uint64_t dp_fit_driver_bytes(const struct dp_fit_gpu *gpu)
+{
+    return dp_fit_is_cuda_or_hip(gpu) ? CUDA_DRIVER_BYTES : OTHER_DRIVER_BYTES;
+}
+
+/* By the first measure that both have. Failing that, against a generous guess at the CPU. */
+static void compare_with_cpu(const struct dp_snapshot *snapshot, struct dp_fit_gpu *gpu)
 {
     static const enum dp_purpose measures[] = {DP_FOR_GENERAL, DP_FOR_BANDWIDTH, DP_FOR_FP32};
     const struct dp_route *cpu_route = dp_device_route(snapshot->cpu, DP_API_BIT(DP_API_CPU));
-    for (size_t i = 0; cpu_route && i < DP_COUNT(measures); i++) {
-        double own = dp_speed_for(gpu->device, gpu->route, measures[i]).value;
-        double cpu = dp_speed_for(snapshot->cpu, cpu_route, measures[i]).value;
-        if (dp_known(own) && dp_known(cpu))
-            return own > cpu;
+    double own[DP_COUNT(measures)];
+    for (size_t i = 0; i < DP_COUNT(measures); i++) {
+        own[i] = dp_speed_for(gpu->device, gpu->route, measures[i]).value;
+        double cpu =
+            cpu_route ? dp_speed_for(snapshot->cpu, cpu_route, measures[i]).value : DP_UNKNOWN;
+        if (dp_known(own[i]) && dp_known(cpu)) {
+            gpu->unproven = own[i] <= cpu;
+            return;
+        }
     }
-    return false;
+
+    struct dp_contender guess;
+    gpu->unproven = gpu->in_doubt = true;
+    if (dp_rate_cpu(snapshot, &guess))
+        return;
+    double gb_s = 1e-9 / guess.rates.per_byte;
+    double gflops = 1e-9 / guess.rates.per_flop[DEVPICK_F32];
+    const double guessed[] = {sqrt(gb_s * gflops), gb_s, gflops};
+    for (size_t i = 0; i < DP_COUNT(measures); i++) {
+        if (dp_known(own[i])) {
+            gpu->unproven = own[i] <= guessed[i];
+            return;
+        }
+    }
 }
 
 static bool must_prove_itself(const struct dp_snapshot *snapshot,
@@ -62,31 +93,103 @@ static bool must_prove_itself(const struct dp_snapshot *snapshot,
     return !apple && (device->kind == DP_INTEGRATED || is_phone(snapshot));
 }
 
-static void judge(const struct dp_fit_machine *machine, bool insist, bool singled_out,
-                  struct dp_fit_gpu *gpu)
+static void judge(const struct dp_snapshot *snapshot, bool named, struct dp_fit_gpu *gpu)
 {
-    const struct dp_fit_gpu *leader = machine->pool_count ? machine->pool[0] : NULL;
+    const struct devpick_device *device = gpu->device;
     int capability = gpu->route->capability;
     if (gpu->route->api == DP_API_CUDA && dp_known(capability) && capability < OLDEST_CUDA)
         set_obstacle(gpu, "has CUDA capability %d.%d, and llama.cpp needs 5.0", capability / 100,
                      capability % 100);
-    else if (!dp_known(gpu->device->budget.limit))
+    else if (!dp_known(device->budget.limit))
         set_obstacle(gpu, "does not say how much memory it has");
-    else if (leader && !leader->device->leased && gpu->device->leased && !singled_out)
-        set_obstacle(gpu, "is leased by another job");
-    else if (leader && leader->device->kind != gpu->device->kind)
-        set_obstacle(gpu, "is %s, unlike %s", dp_kind_name(gpu->device->kind), leader->route->spec);
-    else if (leader && leader->route->api != gpu->route->api)
-        set_obstacle(gpu, "is under another API than %s", leader->route->spec);
-    else if (!insist && must_prove_itself(machine->snapshot, gpu->device) &&
-             !beats_cpu(machine->snapshot, gpu))
-        set_obstacle(gpu, "is an integrated or mobile GPU that is not known to beat the CPU");
-    else if (machine->pool_count == DP_FIT_MOST_GPUS)
-        set_obstacle(gpu, "is beyond the %d GPUs that llama.cpp can use", DP_FIT_MOST_GPUS);
+    else if (dp_fit_budget(device) < dp_fit_driver_bytes(gpu))
+        set_obstacle(gpu, "%shas a budget of %s, less than the %s that its driver takes",
+                     device->leased ? "is leased by another job, and " : "",
+                     dp_size(device->budget.limit).text,
+                     dp_size((int64_t)dp_fit_driver_bytes(gpu)).text);
+    gpu->eligible = !*gpu->obstacle;
+    if (gpu->eligible && !named && must_prove_itself(snapshot, device))
+        compare_with_cpu(snapshot, gpu);
+}
+
+static bool is_unproven(const struct dp_fit_gpu *gpu)
+{
+    return gpu->unproven;
+}
+
+static bool is_leased(const struct dp_fit_gpu *gpu)
+{
+    return gpu->device->leased;
+}
+
+static bool is_busy(const struct dp_fit_gpu *gpu)
+{
+    return dp_is_under_load(gpu->device);
+}
+
+/* When a flaw costs a GPU its place. */
+enum rule { ALWAYS, BESIDE_A_FLAWLESS, BESIDE_A_FLAWLESS_OF_ITS_KIND };
+
+static void pass_over(struct dp_fit_machine *machine, bool (*flawed)(const struct dp_fit_gpu *),
+                      enum rule rule, const char *obstacle)
+{
+    struct dp_fit_gpu *end = machine->gpus + machine->gpu_count;
+    for (struct dp_fit_gpu *gpu = machine->gpus; gpu < end; gpu++) {
+        if (!gpu->eligible || gpu->singled_out || !flawed(gpu))
+            continue;
+        bool out = rule == ALWAYS;
+        for (const struct dp_fit_gpu *other = machine->gpus; other < end && !out; other++)
+            out = other->eligible && !flawed(other) &&
+                  (rule == BESIDE_A_FLAWLESS || other->device->kind == gpu->device->kind);
+        if (out) {
+            set_obstacle(gpu, "%s", obstacle);
+            gpu->eligible = false;
+        }
+    }
+}
+
+static void pass_over_the_flawed(struct dp_fit_machine *machine, struct dp_fit_wishes wishes)
+{
+    static const char slow[] = "is an integrated or mobile GPU that is not known to beat the CPU";
+    if (!wishes.layers)
+        pass_over(machine, is_unproven, ALWAYS, slow);
+    pass_over(machine, is_leased, BESIDE_A_FLAWLESS, "is leased by another job");
+    pass_over(machine, is_unproven, BESIDE_A_FLAWLESS, slow);
+    if (wishes.idle)
+        pass_over(machine, is_busy, BESIDE_A_FLAWLESS_OF_ITS_KIND, "is busy");
+}
+
+bool dp_fit_machine_leads(const struct dp_fit_machine *machine, const struct dp_fit_gpu *gpu)
+{
+    for (const struct dp_fit_gpu *other = machine->gpus; gpu->eligible && other < gpu; other++) {
+        if (other->eligible && other->device->kind == gpu->device->kind &&
+            other->route->api == gpu->route->api)
+            return false;
+    }
+    return gpu->eligible;
+}
+
+void dp_fit_machine_pool(struct dp_fit_machine *machine, const struct dp_fit_gpu *leader)
+{
+    machine->pool_count = 0;
+    for (struct dp_fit_gpu *gpu = machine->gpus; gpu < machine->gpus + machine->gpu_count; gpu++) {
+        if (!gpu->eligible)
+            continue;
+        *gpu->obstacle = '\0';
+        if (leader->device->kind != gpu->device->kind)
+            set_obstacle(gpu, "is %s, unlike %s", dp_kind_name(gpu->device->kind),
+                         leader->route->spec);
+        else if (leader->route->api != gpu->route->api)
+            set_obstacle(gpu, "is under another API than %s", leader->route->spec);
+        else if (machine->pool_count == DP_FIT_MOST_GPUS)
+            set_obstacle(gpu, "is beyond the %d GPUs that llama.cpp can use", DP_FIT_MOST_GPUS);
+        else
+            machine->pool[machine->pool_count++] = gpu;
+    }
 }
 
 /* Goes through the ranking, as far as the CPU if that was asked for. */
-static void admit_ranked(struct dp_fit_machine *machine, struct dp_contest *contest, bool insist)
+static void admit_ranked(struct dp_fit_machine *machine, struct dp_contest *contest)
 {
     for (struct dp_entrant *best; (best = dp_contest_best(contest));) {
         const struct dp_term *term =
@@ -99,10 +202,9 @@ static void admit_ranked(struct dp_fit_machine *machine, struct dp_contest *cont
             continue;
         struct dp_fit_gpu *gpu = &machine->gpus[machine->gpu_count++];
         *gpu = (struct dp_fit_gpu){best->device, best->route,
-                                   .index = llama_index(machine->snapshot, best->route)};
-        judge(machine, insist || named, dp_term_is_exact(term), gpu);
-        if (!*gpu->obstacle)
-            machine->pool[machine->pool_count++] = gpu;
+                                   .index = llama_index(machine->snapshot, best->route),
+                                   .singled_out = dp_term_is_exact(term)};
+        judge(machine->snapshot, named, gpu);
     }
 }
 
@@ -125,7 +227,7 @@ static void list_the_rest(struct dp_fit_machine *machine, const struct dp_contes
 }
 
 devpick_status dp_fit_machine_open(const struct dp_snapshot *snapshot,
-                                   const struct dp_request *request, bool insist,
+                                   const struct dp_request *request, struct dp_fit_wishes wishes,
                                    struct dp_fit_machine *machine)
 {
     struct dp_request for_llama = *request;
@@ -141,7 +243,12 @@ devpick_status dp_fit_machine_open(const struct dp_snapshot *snapshot,
     if (!status) {
         for (size_t i = 0; i < snapshot->device_count; i++)
             choice.contest.entrants[i].taken = false;
-        admit_ranked(machine, &choice.contest, insist);
+        admit_ranked(machine, &choice.contest);
+        pass_over_the_flawed(machine, wishes);
+        for (size_t i = 0; i < machine->gpu_count && !machine->pool_count; i++) {
+            if (machine->gpus[i].eligible)
+                dp_fit_machine_pool(machine, &machine->gpus[i]);
+        }
         list_the_rest(machine, &choice.contest);
         machine->warning = choice.warning;
         choice.warning = NULL;

@@ -10,6 +10,10 @@ struct dp_fit_gpu {
     const struct dp_route *route; /* NULL if it cannot be reached */
     int index;                    /* among llama.cpp's devices of that API */
     char obstacle[256];           /* why it gets no layers, to follow its name; "" if it may */
+    bool singled_out;             /* by its own name in the spec */
+    bool unproven;                /* it must beat the CPU, and is not known to */
+    bool in_doubt;                /* a measurement may change that verdict */
+    bool eligible;                /* it has no obstacle of its own, and may be in a pool */
 };
 
 struct dp_fit_machine {
@@ -21,11 +25,19 @@ struct dp_fit_machine {
     char *warning; /* or NULL: what might have been used does not work */
 };
 
-/* With `insist`, as when layers are requested, a GPU need not be known to beat the CPU.
- * dp_fit_machine_close() is due even after a failure. */
+struct dp_fit_wishes {
+    bool layers; /* are requested, so a GPU need not beat the CPU if there is no other */
+    bool idle;   /* busy GPUs are left out while there are others */
+};
+
+/* The pool is that of the best eligible GPU. dp_fit_machine_close() is due even after a failure. */
 devpick_status dp_fit_machine_open(const struct dp_snapshot *snapshot,
-                                   const struct dp_request *request, bool insist,
+                                   const struct dp_request *request, struct dp_fit_wishes wishes,
                                    struct dp_fit_machine *machine);
+/* Whether it is the best eligible GPU of its kind and API. */
+bool dp_fit_machine_leads(const struct dp_fit_machine *machine, const struct dp_fit_gpu *gpu);
+/* Makes the pool those eligible GPUs that can work with `leader`. */
+void dp_fit_machine_pool(struct dp_fit_machine *machine, const struct dp_fit_gpu *leader);
 void dp_fit_machine_close(struct dp_fit_machine *machine);
 
 /* What to call it in a message. */
@@ -34,6 +46,14 @@ const char *dp_fit_gpu_label(const struct dp_fit_gpu *gpu);
 void dp_fit_machine_excuse(const struct dp_fit_machine *machine, struct dp_text *text);
 /* Adds its name for -dev, such as "CUDA0". */
 void dp_fit_gpu_name(const struct dp_fit_gpu *gpu, struct dp_text *text);
+
+/* What its driver takes before anything is loaded. */
+uint64_t dp_fit_driver_bytes(const struct dp_fit_gpu *gpu);
+
+static inline bool dp_fit_is_cuda_or_hip(const struct dp_fit_gpu *gpu)
+{
+    return gpu->route->api == DP_API_CUDA || gpu->route->api == DP_API_HIP;
+}
 
 static inline uint64_t dp_fit_budget(const struct devpick_device *device)
 {

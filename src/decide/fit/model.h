@@ -68,7 +68,7 @@ struct dp_fit_projector {
 
 struct dp_fit_model {
     unsigned traits; /* enum dp_fit_trait */
-    uint64_t parameters, bytes;
+    uint64_t parameters, bytes, tensor_count;
     uint64_t trained_ctx; /* 0: unknown */
     uint64_t width;       /* of a token's embedding */
     uint64_t input_width; /* the same, with what a projector may add */

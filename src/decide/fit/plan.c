@@ -2,6 +2,7 @@
 
 #include "decide/fit/advice.h"
 #include "decide/fit/arguments.h"
+#include "decide/fit/pools.h"
 #include "decide/fit/report.h"
 #include "decide/fit/search.h"
 
@@ -38,7 +39,7 @@ static devpick_status refuse_layers_without_gpu(const struct dp_fit_machine *mac
 }
 
 static void plan_without_model(const struct dp_fit_machine *machine,
-                               const struct dp_fit_settings *settings, json_t *plan)
+                               const struct dp_fit_settings *settings, json_t *wanted, json_t *plan)
 {
     struct dp_fit_estimate estimate = {0};
     struct dp_fit_layout *layout = &estimate.layout;
@@ -56,6 +57,8 @@ static void plan_without_model(const struct dp_fit_machine *machine,
     }
     if (!machine->pool_count)
         put_excuse(machine, plan);
+    if (!dp_known(settings->gpu_layers) && (!machine->pool_count || machine->pool[0]->in_doubt))
+        dp_fit_want_proof(machine, wanted);
     dp_fit_device_arguments(layout, dp_array_in(plan, "args"));
     dp_fit_report_devices(machine, &estimate, DP_UNKNOWN, plan);
 }
@@ -68,7 +71,11 @@ static void describe_success(struct dp_fit_planner *planner, const struct dp_fit
     uint64_t longest = dp_fit_longest_ctx(planner, &planned);
     dp_put_integer(plan, "max_ctx", dp_most((int64_t)longest, (int64_t)settings->ctx));
     dp_put_integer(plan, "instances", dp_fit_instances(planner->machine, estimate));
-    dp_fit_report_speed(planner, settings, layout, plan);
+    bool falls_back = dp_fit_attention_falls_back(planner->model, settings, layout);
+    if (falls_back)
+        dp_fit_report_fallback(settings, plan);
+    else
+        dp_fit_report_speed(planner, settings, layout, plan);
     dp_fit_arguments(planner, settings, layout, dp_array_in(plan, "args"));
     dp_fit_server_arguments(planner, settings, estimate, dp_array_in(plan, "server_args"));
 
@@ -79,6 +86,9 @@ static void describe_success(struct dp_fit_planner *planner, const struct dp_fit
         struct dp_fit_settings all = dp_fit_pinned(settings, dp_fit_layers(planner->model), 0);
         dp_put_text(plan, "reason", "there is too little GPU memory for all of it");
         dp_fit_advise(planner, &all, dp_array_in(plan, "changes"));
+    } else if (falls_back && dp_fit_is_all_on_gpu(planner->model, layout)) {
+        dp_put_text(plan, "reason", "attention runs on the CPU with these cache types");
+        dp_fit_advise_kernel(planner, &planned, dp_array_in(plan, "changes"));
     }
 }
 
@@ -115,14 +125,18 @@ static devpick_status describe_failure(struct dp_fit_planner *planner,
 }
 
 static const char *placement_of(const struct dp_fit_model *model,
+                                const struct dp_fit_settings *settings,
                                 const struct dp_fit_layout *layout)
 {
-    return dp_fit_is_all_on_gpu(model, layout) ? "gpu" : layout->gpu_layers ? "partial" : "cpu";
+    if (dp_fit_is_all_on_gpu(model, layout) &&
+        !dp_fit_attention_falls_back(model, settings, layout))
+        return "gpu";
+    return layout->gpu_layers ? "partial" : "cpu";
 }
 
-static devpick_status plan_model(const struct dp_fit_machine *machine,
-                                 const struct dp_fit_model *model,
-                                 const struct dp_fit_settings *settings, json_t *plan)
+static devpick_status plan_model(struct dp_fit_machine *machine, const struct dp_fit_model *model,
+                                 const struct dp_fit_settings *settings, json_t *wanted,
+                                 json_t *plan)
 {
     if (!dp_known(machine->snapshot->cpu->budget.limit))
         return dp_fail(DEVPICK_ERROR_FAILED,
@@ -131,9 +145,9 @@ static devpick_status plan_model(const struct dp_fit_machine *machine,
     struct dp_fit_estimate estimate;
     const struct dp_fit_layout *layout = &estimate.layout;
     devpick_status status = DEVPICK_OK;
-    bool fits = dp_fit_search(&planner, settings, &estimate);
+    bool fits = dp_fit_search_pools(&planner, machine, settings, &estimate, wanted);
 
-    put_verdict(plan, fits ? placement_of(model, layout) : "none", layout->gpu_layers);
+    put_verdict(plan, fits ? placement_of(model, settings, layout) : "none", layout->gpu_layers);
     dp_put_integer(plan, "layers", dp_fit_layers(model));
     dp_put_integer(plan, "cpu_moe", layout->cpu_moe);
     dp_fit_report_settings(settings, plan);
@@ -156,18 +170,24 @@ devpick_status dp_fit_plan(const struct dp_snapshot *snapshot, const struct dp_r
     if (status)
         return status;
     bool wants_layers = settings.gpu_layers > 0;
-    status = dp_fit_machine_open(snapshot, request, wants_layers, &machine);
+    bool layers_are_open = !dp_known(settings.gpu_layers);
+    struct dp_fit_wishes wishes = {.layers = wants_layers, .idle = !model};
+    json_t *wanted = json_array();
+    status = dp_fit_machine_open(snapshot, request, wishes, &machine);
     if (!status) {
         if (!machine.pool_count)
             settings.gpu_layers = settings.cpu_moe = DP_UNKNOWN;
         if (model)
-            status = plan_model(&machine, model, &settings, plan);
+            status = plan_model(&machine, model, &settings, wanted, plan);
         else
-            plan_without_model(&machine, &settings, plan);
+            plan_without_model(&machine, &settings, wanted, plan);
         if (wants_layers && !machine.pool_count)
             status = refuse_layers_without_gpu(&machine, plan);
+        else if (wants_layers || layers_are_open)
+            dp_fit_report_wanted(wanted, plan);
         dp_fit_report_warnings(&machine, model, &settings, plan);
     }
+    json_decref(wanted);
     dp_fit_machine_close(&machine);
     return status;
 }
@@ -184,7 +204,8 @@ int dp_fit_plan_compare(const json_t *a, const json_t *b)
     double keys[2][4];
     for (int i = 0; i < 2; i++) {
         double bytes = dp_get_real(plans[i], "model.bytes");
-        bool on_gpu = dp_get_is(plans[i], "placement", "gpu");
+        bool on_gpu = dp_get_flag(plans[i], "fits") && dp_get_integer(plans[i], "cpu_moe") <= 0 &&
+                      dp_get_integer(plans[i], "gpu_layers") == dp_get_integer(plans[i], "layers");
         keys[i][0] = on_gpu + dp_get_flag(plans[i], "fits");
         keys[i][1] = on_gpu ? bytes : 0;
         keys[i][2] = dp_get_real(plans[i], "tokens_per_second");

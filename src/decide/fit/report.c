@@ -82,6 +82,38 @@ void dp_fit_report_speed(const struct dp_fit_planner *planner,
                          speed.unmeasured[0]);
 }
 
+void dp_fit_report_fallback(const struct dp_fit_settings *settings, json_t *plan)
+{
+    dp_append_format(dp_array_in(plan, "warnings"),
+                     "llama.cpp's default CUDA and HIP builds have no flash attention for -ctk %s "
+                     "-ctv %s, so attention runs on the CPU, far slower: give both one of f16, "
+                     "bf16, q8_0 and q4_0",
+                     settings->key_type->name, settings->value_type->name);
+}
+
+void dp_fit_report_wanted(const json_t *wanted, json_t *plan)
+{
+    for (size_t i = 0; i < json_array_size(wanted); i++) {
+        json_t *spec = json_array_get(wanted, i);
+        json_t *unmeasured = dp_array_in(plan, "unmeasured");
+        bool listed = false;
+        for (size_t j = 0; j < json_array_size(unmeasured); j++)
+            listed |= json_equal(json_array_get(unmeasured, j), spec);
+        if (!listed)
+            dp_append(unmeasured, json_incref(spec));
+        dp_put_flag(plan, "provisional", true);
+    }
+}
+
+static bool is_all_leased(const struct dp_fit_machine *machine)
+{
+    for (int i = 0; i < machine->pool_count; i++) {
+        if (!machine->pool[i]->device->leased)
+            return false;
+    }
+    return machine->pool_count;
+}
+
 void dp_fit_report_warnings(const struct dp_fit_machine *machine, const struct dp_fit_model *model,
                             const struct dp_fit_settings *settings, json_t *plan)
 {
@@ -91,6 +123,8 @@ void dp_fit_report_warnings(const struct dp_fit_machine *machine, const struct d
         dp_append_format(warnings, "%.*s", (int)length, line);
         line += length + (line[length] == '\n');
     }
+    if (is_all_leased(machine) && settings->gpu_layers)
+        dp_append_format(warnings, "every GPU that this plan could use is leased by another job");
     if (!model)
         return;
     dp_put_flag(plan, "estimated", model->traits & DP_FIT_ESTIMATED);

@@ -152,7 +152,8 @@ struct question {
 static devpick_status plan_end(const struct question *question, const struct build *build,
                                json_t *plan)
 {
-    static const char *const common[] = {"fits", "placement", "ctx", "unmeasured", "warnings"};
+    static const char *const common[] = {"fits",       "placement",   "ctx",
+                                         "unmeasured", "provisional", "warnings"};
     struct dp_fit_model model = {0};
     json_t *full = json_object();
     devpick_status status = imagine(build, question->parameters, question->bits, &model);

@@ -9,12 +9,13 @@
 enum { DEFAULT_CTX = 8192, LARGEST_UBATCH = 65536, MOST_SEQUENCES = 256 };
 
 static const struct dp_fit_cache_type cache_types[] = {
-    {"f16", 64, false},  {"q8_0", 34, true}, {"f32", 128, false},
-    {"bf16", 64, false}, {"q5_1", 24, true}, {"q5_0", 22, true},
-    {"q4_1", 20, true},  {"q4_0", 18, true}, {"iq4_nl", 18, true},
+    {"f16", 64, false, true},  {"q8_0", 34, true, true},  {"q4_0", 18, true, true},
+    {"f32", 128, false, true}, {"bf16", 64, false, true}, {"q5_1", 24, true, false},
+    {"q5_0", 22, true, false}, {"q4_1", 20, true, false}, {"iq4_nl", 18, true, false},
 };
 const struct dp_fit_cache_type *const dp_fit_f16 = &cache_types[0];
 const struct dp_fit_cache_type *const dp_fit_q8_0 = &cache_types[1];
+const struct dp_fit_cache_type *const dp_fit_q4_0 = &cache_types[2];
 
 static devpick_status read_cache_type(const char *name, const struct dp_fit_cache_type **type)
 {
@@ -66,6 +67,49 @@ bool dp_fit_cache_type_suits(const struct dp_fit_model *model, const struct dp_f
     return true;
 }
 
+/* An f32 cache is converted first. */
+static const struct dp_fit_cache_type *as_attended(const struct dp_fit_cache_type *type)
+{
+    return dp_equal(type->name, "f32") ? dp_fit_f16 : type;
+}
+
+bool dp_fit_cuda_attends(const struct dp_fit_model *model, const struct dp_fit_settings *settings)
+{
+    return settings->key_type->cuda_attends &&
+           (model->latent || as_attended(settings->key_type) == as_attended(settings->value_type));
+}
+
+/* The table has room for 8 entries for each of the file's tensors, rounded up to just over a power
+ * of two. The counts are those that llama.cpp logs for phi3. */
+bool dp_fit_graph_overflows(const struct dp_fit_model *model,
+                            const struct dp_fit_settings *settings)
+{
+    enum { BLOCK = 31, STREAMS = 2, ROTATION = 6, PLAIN_ATTENTION = 4, OUTSIDE_BLOCKS = 17 };
+    if (!(model->traits & DP_FIT_FEW_TENSORS))
+        return false;
+    uint64_t room = 1024;
+    while (room < 8 * model->tensor_count)
+        room *= 2;
+    int each = BLOCK + (settings->parallel > 1 ? STREAMS : 0) +
+               (settings->flash_attention ? 0 : PLAIN_ATTENTION);
+    if (model->blocks[0].key_length % 64 == 0) /* a quantised cache is then rotated */
+        each += (settings->key_type->quantised ? ROTATION : 0) +
+                (settings->value_type->quantised ? ROTATION : 0);
+    return (uint64_t)(each * model->block_count) + model->tensor_count + OUTSIDE_BLOCKS > room;
+}
+
+static devpick_status refuse_overflow(const struct dp_fit_model *model,
+                                      struct dp_fit_settings settings)
+{
+    uint64_t parallel = settings.parallel;
+    settings.parallel = 1;
+    return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                   "llama.cpp aborts on this model with -ctk %s -ctv %s -np %" PRIu64
+                   ": use %s-ctk f16 -ctv f16",
+                   settings.key_type->name, settings.value_type->name, parallel,
+                   dp_fit_graph_overflows(model, &settings) ? "" : "-np 1, or ");
+}
+
 static devpick_status suit_to_model(const devpick_fit_options *options,
                                     const struct dp_fit_model *model,
                                     struct dp_fit_settings *settings)
@@ -87,7 +131,7 @@ static devpick_status suit_to_model(const devpick_fit_options *options,
         return dp_fail(DEVPICK_ERROR_ARGUMENT,
                        "llama.cpp cannot quantise this model's cache, since "
                        "its heads are no multiple of 32 long: use f16");
-    return DEVPICK_OK;
+    return dp_fit_graph_overflows(model, settings) ? refuse_overflow(model, *settings) : DEVPICK_OK;
 }
 
 devpick_status dp_fit_settings_read(const devpick_fit_options *options,

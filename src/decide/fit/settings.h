@@ -16,8 +16,9 @@ struct dp_fit_cache_type {
     const char *name;
     unsigned bytes_for_32; /* numbers */
     bool quantised;
+    bool cuda_attends; /* the default CUDA and HIP builds have flash attention for it */
 };
-extern const struct dp_fit_cache_type *const dp_fit_f16, *const dp_fit_q8_0;
+extern const struct dp_fit_cache_type *const dp_fit_f16, *const dp_fit_q8_0, *const dp_fit_q4_0;
 
 struct dp_fit_settings {
     uint64_t ctx, ubatch, parallel;
@@ -33,6 +34,12 @@ devpick_status dp_fit_settings_read(const devpick_fit_options *options,
 /* Whether llama.cpp can store this model's heads in that type. */
 bool dp_fit_cache_type_suits(const struct dp_fit_model *model,
                              const struct dp_fit_cache_type *type);
+
+/* Whether the default CUDA and HIP builds have flash attention for this pair of cache types. */
+bool dp_fit_cuda_attends(const struct dp_fit_model *model, const struct dp_fit_settings *settings);
+/* Whether the graph outgrows the table that llama.cpp makes for it, and so aborts. */
+bool dp_fit_graph_overflows(const struct dp_fit_model *model,
+                            const struct dp_fit_settings *settings);
 
 /* Tokens in the largest batch. */
 uint64_t dp_fit_batch_tokens(const struct dp_fit_model *model,

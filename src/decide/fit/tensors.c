@@ -101,6 +101,7 @@ void dp_fit_model_add(struct dp_fit_model *model, const char *name, const uint64
 
     model->parameters += shape[0] * shape[1] * shape[2] * shape[3];
     model->bytes += bytes;
+    model->tensor_count++;
     if (dp_after(name, "enc.") || dp_after(name, "dec."))
         name += strlen("enc.");
     const char *rest = dp_after(name, "blk.");
