@@ -46,7 +46,9 @@ static void add_plan(struct job *job, const devpick_model *model)
 {
     devpick_plan *plan;
     devpick_status status = plan_once(job, model, &plan);
-    if (!status && measure_for(job, plan)) {
+    if (plan && !job->plan_count)
+        job->may_measure |= devpick_value_flag(devpick_plan_value(plan), "provisional");
+    if (plan && measure_for(job, plan)) {
         devpick_plan_free(plan);
         status = plan_once(job, model, &plan);
         /* What is still unmeasured is busy, and would be so for the next model too. */
@@ -125,6 +127,12 @@ static int print_result(const struct job *job, const devpick_plan *whole, const 
     const devpick_value *plan = devpick_plan_value(best);
     bool fits = devpick_value_flag(plan, "fits");
     int status = 0;
+    if (fits && job->form == COMMAND && devpick_value_get(plan, "model") &&
+        !devpick_value_get(plan, "model.args")) {
+        complain("a command cannot name standard input, or a file whose name has control "
+                 "characters or is not UTF-8: use --print args, and add -m yourself");
+        return EXIT_USAGE;
+    }
     if (job->form == JSON)
         status = print_json(devpick_plan_value(whole));
     else if (job->form == SCREEN)

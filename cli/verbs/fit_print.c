@@ -113,8 +113,9 @@ static void print_run_line(const devpick_value *plan)
 {
     if (!devpick_value_get(plan, "args"))
         return;
-    print_label("Run");
-    print_plan_command(plan);
+    bool named = devpick_value_get(plan, "model.args");
+    print_label(named ? "Run" : "Flags");
+    (named ? print_plan_command : print_plan_arguments)(plan);
 }
 
 /* ---- One model ---- */
