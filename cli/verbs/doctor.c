@@ -1,6 +1,8 @@
 #include "common.h"
+#include "fleet.h"
 #include "output.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { INDENT = 7 };
@@ -25,8 +27,10 @@ static bool share_remedy(const devpick_value *finding, const devpick_value *next
 static void print_finding(const devpick_value *finding, const devpick_value *next)
 {
     const char *severity = devpick_value_text(finding, "severity", "");
-    print_labelled(strcmp(severity, "fault") == 0 ? RED : YELLOW, severity,
-                   devpick_value_text(finding, "message", ""));
+    const char *host = devpick_value_text(finding, "host", "");
+    char line[4096] = "";
+    APPEND(line, "%s%s%s", host, *host ? ": " : "", devpick_value_text(finding, "message", ""));
+    print_labelled(strcmp(severity, "fault") == 0 ? RED : YELLOW, severity, line);
     if (share_remedy(finding, next))
         return;
     if (devpick_value_get(finding, "advice"))
@@ -50,6 +54,9 @@ static void print_report(const devpick_value *report)
     else
         printf("%sNo fault found.", paint(stdout, GREEN));
     fputs(paint(stdout, PLAIN), stdout);
+    if (devpick_value_get(report, "hosts"))
+        printf(" Good hosts: %.0f of %.0f.", devpick_value_number(report, "good_hosts", 0),
+               devpick_value_number(report, "hosts", 0));
     if (gpus > 0 && devpick_value_get(report, "usable_gpus"))
         printf(" Usable GPUs: %.0f of %.0f.", devpick_value_number(report, "usable_gpus", 0), gpus);
     putchar('\n');
@@ -64,7 +71,49 @@ static int save_bundle(const devpick_diagnosis *diagnosis, const char *path)
     return 0;
 }
 
-static int run(const struct arguments *arguments)
+static int show(const struct arguments *arguments, const devpick_value *report)
+{
+    int status = 0;
+    if (given(arguments, "json"))
+        status = print_json(report);
+    else
+        print_report(report);
+    return status == 0 && devpick_value_number(report, "faults", 0) > 0 ? EXIT_NO_MATCH : status;
+}
+
+static bool given_percent(const struct arguments *arguments, const char *name, double *percent)
+{
+    const char *text = given(arguments, name);
+    if (!text)
+        return true;
+    char *end;
+    *percent = strtod(text, &end);
+    /* 0.1 could as well be meant as a tenth. */
+    if (*percent > 0 && *percent < 100 && !end[strspn(end, " %\t\r\n")] &&
+        (*percent >= 1 || strchr(end, '%')))
+        return true;
+    complain("--%s: '%s' is not a percentage above 0 and below 100, such as 5%%", name, text);
+    return false;
+}
+
+static int examine_fleet(const struct arguments *arguments)
+{
+    devpick_fleet_diagnose_options options = {.expect = given(arguments, "expect"),
+                                              .hosts = given(arguments, "hosts")};
+    if (!given_percent(arguments, "tolerance", &options.tolerance))
+        return EXIT_USAGE;
+    devpick_fleet *fleet;
+    int status = open_fleet(arguments, (devpick_snapshot_options){.wake = true, .fresh = true}, &fleet);
+    if (status != 0)
+        return status;
+    const devpick_value *report;
+    devpick_status outcome = devpick_fleet_diagnose(fleet, &options, &report);
+    status = outcome == DEVPICK_OK ? show(arguments, report) : fail(outcome);
+    devpick_fleet_free(fleet);
+    return status;
+}
+
+static int examine_one(const struct arguments *arguments)
 {
     devpick_diagnose_options options = {.snapshot.wake = true};
     if (read_source_options(arguments, &options.snapshot) != 0)
@@ -73,21 +122,27 @@ static int run(const struct arguments *arguments)
     devpick_status outcome = devpick_diagnose(&options, &diagnosis);
     if (outcome != DEVPICK_OK)
         return fail(outcome);
-    const devpick_value *report = devpick_diagnosis_value(diagnosis);
-    int status = 0;
-    if (given(arguments, "json"))
-        status = print_json(report);
-    else
-        print_report(report);
-    if (status == 0 && given(arguments, "bundle"))
-        status = save_bundle(diagnosis, given(arguments, "bundle"));
-    if (status == 0 && devpick_value_number(report, "faults", 0) > 0)
-        status = EXIT_NO_MATCH;
+    int status = show(arguments, devpick_diagnosis_value(diagnosis));
+    int saving = given(arguments, "bundle") ? save_bundle(diagnosis, given(arguments, "bundle")) : 0;
     devpick_diagnosis_free(diagnosis);
-    return status;
+    return saving ? saving : status;
+}
+
+static int run(const struct arguments *arguments)
+{
+    bool compares = given(arguments, "expect") || given(arguments, "hosts") || given(arguments, "tolerance");
+    if (compares && given(arguments, "bundle")) {
+        complain("--bundle cannot go with --expect, --hosts or --tolerance");
+        return EXIT_USAGE;
+    }
+    bool may_be_fleet = given(arguments, "machine") && !given(arguments, "bundle");
+    return compares || may_be_fleet ? examine_fleet(arguments) : examine_one(arguments);
 }
 
 static const struct flag flags[] = {
+    {.name = "expect", .value = "FILE", .help = "accept only what matches this good host's snapshot"},
+    {.name = "hosts", .value = "FILE", .help = "name those of these hosts that never answered"},
+    {.name = "tolerance", .value = "PERCENT", .help = "by which a speed may fall short (default 10)"},
     {.name = "bundle",
      .value = "FILE",
      .help = "save a tar file for a bug report, without personal details"},

@@ -1,4 +1,5 @@
 #include "common.h"
+#include "fleet.h"
 #include "listing.h"
 #include "table.h"
 
@@ -43,12 +44,17 @@ static int run(const struct arguments *arguments)
         printf("devpick %s\n", devpick_version());
         return 0;
     }
-    devpick_snapshot *snapshot;
-    int status = take_snapshot(arguments, true, &snapshot);
-    if (status == 0)
-        status = given(arguments, "json") ? print_json(devpick_snapshot_value(snapshot))
-                                          : show(snapshot);
-    devpick_snapshot_free(snapshot);
+    devpick_fleet *fleet;
+    int status = open_fleet(arguments, (devpick_snapshot_options){.wake = true}, &fleet);
+    if (status != 0)
+        return status;
+    const devpick_snapshot *single = devpick_fleet_single(fleet);
+    if (given(arguments, "json"))
+        status = single ? print_json(devpick_snapshot_value(single))
+                        : export_fleet(fleet, "json", NULL);
+    else
+        status = single ? show(single) : print_fleet(fleet);
+    devpick_fleet_free(fleet);
     return status;
 }
 

@@ -1,4 +1,5 @@
 #include "common.h"
+#include "fleet.h"
 #include "menu.h"
 #include "table.h"
 
@@ -11,6 +12,7 @@ static void add_rows(struct table *table, const devpick_value *entries, bool ran
             table_cell(table, colour, "%zu", i + 1);
         else
             table_cell(table, colour, "-");
+        table_cell(table, colour, "%s", devpick_value_text(entry, "host", ""));
         table_cell(table, colour, "%s", devpick_value_text(entry, "spec", "-"));
         table_cell(table, colour, "%s", devpick_value_text(entry, "name", ""));
         table_cell(table, colour, "%s", rate_words(devpick_value_number(entry, "speed", -1)).text);
@@ -23,21 +25,30 @@ static void add_rows(struct table *table, const devpick_value *entries, bool ran
 /* It goes to stderr, so that $(devpick select --explain) is still the spec. */
 static void print_explanation(const devpick_value *report)
 {
-    static const struct column columns[] = {{"RANK", RIGHT},  {"DEVICE", LEFT}, {"NAME", WRAP},
+    static const struct column columns[] = {{"RANK", RIGHT}, {"HOST", LEFT},  {"DEVICE", LEFT}, {"NAME", WRAP},
                                             {"SPEED", RIGHT}, {"FROM", LEFT},   {"FREE", RIGHT}};
     struct table table = {.columns = columns, .column_count = COUNT(columns)};
+    if (devpick_value_get(report, "hosts")) {
+        add_rows(&table, devpick_value_get(report, "hosts"), true);
+        table_print(&table, stderr);
+        fprintf(stderr, "\nHosts with a match: %.0f. On %s:\n",
+                devpick_value_number(report, "hosts_matching", 0),
+                devpick_value_text(report, "host", ""));
+    }
     add_rows(&table, devpick_value_get(report, "ranking"), true);
     add_rows(&table, devpick_value_get(report, "rejected"), false);
     table_print(&table, stderr);
 }
 
-static int print_selection(const struct arguments *arguments, devpick_selection *selection)
+/* With a `host`, each line starts with it. */
+static int print_selection(const struct arguments *arguments, devpick_selection *selection,
+                           const char *host)
 {
     const char *form = given(arguments, "print");
     const devpick_value *report = NULL;
     devpick_status status = DEVPICK_OK;
     if (devpick_selection_warning(selection))
-        complain("%s", devpick_selection_warning(selection));
+        complain("%s%s%s", host ? host : "", host ? ": " : "", devpick_selection_warning(selection));
     if (given(arguments, "explain") || given(arguments, "json"))
         status = devpick_selection_explain(selection, &report);
     if (status != DEVPICK_OK)
@@ -49,7 +60,7 @@ static int print_selection(const struct arguments *arguments, devpick_selection 
     char *text;
     if ((status = devpick_selection_format(selection, form ? form : "spec", &text)) != DEVPICK_OK)
         return fail(status);
-    fputs(text, stdout);
+    print_with_host(host, text);
     devpick_free(text);
     return 0;
 }
@@ -68,9 +79,30 @@ static int choose(const struct arguments *arguments, const devpick_snapshot *sna
     if (answer && (status = devpick_select(snapshot, &options, &answered)) != DEVPICK_OK)
         exit_status = fail(status);
     if (exit_status == 0)
-        exit_status = print_selection(arguments, answered ? answered : selection);
+        exit_status = print_selection(arguments, answered ? answered : selection, NULL);
     devpick_selection_free(answered);
     devpick_selection_free(selection);
+    return exit_status;
+}
+
+static int choose_host(const struct arguments *arguments, devpick_fleet *fleet,
+                       const devpick_select_options *options)
+{
+    if (given(arguments, "interactive") || given(arguments, "measure")) {
+        complain("--interactive and --measure need one machine, and this is a fleet");
+        return EXIT_USAGE;
+    }
+    devpick_snapshot *snapshot;
+    devpick_selection *selection;
+    const devpick_value *report = NULL;
+    devpick_status status = devpick_fleet_select(fleet, options, &snapshot, &selection);
+    if (status == DEVPICK_OK)
+        status = devpick_selection_explain(selection, &report);
+    int exit_status = report_outcome(fleet, status);
+    if (exit_status == 0)
+        exit_status = print_selection(arguments, selection, devpick_value_text(report, "host", ""));
+    devpick_selection_free(selection);
+    devpick_snapshot_free(snapshot);
     return exit_status;
 }
 
@@ -97,16 +129,17 @@ static int run(const struct arguments *arguments)
     devpick_select_options options = {0};
     int exit_status = read_options(arguments, &options);
     devpick_snapshot_options source = {.apis = options.apis, .wake = true};
+    devpick_fleet *fleet = NULL;
     if (exit_status == 0)
-        exit_status = read_source_options(arguments, &source);
+        exit_status = open_fleet(arguments, source, &fleet);
     if (exit_status != 0)
         return exit_status;
-    devpick_snapshot *snapshot;
-    devpick_status status = devpick_snapshot_take(&source, &snapshot);
-    exit_status = status == DEVPICK_OK ? measure_missing(arguments, snapshot) : fail(status);
-    if (exit_status == 0)
-        exit_status = choose(arguments, snapshot, options);
-    devpick_snapshot_free(snapshot);
+    devpick_snapshot *single = devpick_fleet_single(fleet);
+    if (!single)
+        exit_status = choose_host(arguments, fleet, &options);
+    else if ((exit_status = measure_missing(arguments, single)) == 0)
+        exit_status = choose(arguments, single, options);
+    devpick_fleet_free(fleet);
     return exit_status;
 }
 
@@ -125,7 +158,7 @@ const struct verb verb_select = {
     .summary =
         "Print the best device that SPEC names: auto, cpu, gpu, cuda[:N], hip[:N], metal[:N], "
         "vulkan[:N], opencl[:P[:D]], a UUID, a PCI address, name=PART, vendor=NAME, or a "
-        "comma list in order of preference.",
+        "comma list in order of preference. For a fleet, each line starts with the host.",
     .most_operands = 1,
     .flags = (const struct flag *const[]){choosing_flags, flags, json_flags, source_flags, NULL},
     .run = run,

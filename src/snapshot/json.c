@@ -155,12 +155,21 @@ char *dp_json_dump(const json_t *tree, bool indented)
     return text;
 }
 
+/* Nearly all text is printable ASCII without outer spaces, and needs no copy. */
+static bool is_plain(const char *text, size_t length)
+{
+    bool plain = length == 0 || (text[0] != ' ' && text[length - 1] != ' ');
+    for (size_t i = 0; i < length; i++)
+        plain &= text[i] >= ' ' && text[i] <= '~';
+    return plain;
+}
+
 /* Returns false if the tree is nested too deeply. */
 static bool sanitize_tree(json_t *tree, int depth)
 {
     if (depth > MAX_DEPTH)
         return false;
-    if (json_is_string(tree)) {
+    if (json_is_string(tree) && !is_plain(json_string_value(tree), json_string_length(tree))) {
         char *text = strdup(json_string_value(tree));
         if (text)
             dp_sanitize(text);
@@ -170,6 +179,8 @@ static bool sanitize_tree(json_t *tree, int depth)
             dp_note_out_of_memory();
         free(text);
     }
+    if (!json_is_array(tree) && !json_is_object(tree))
+        return true;
     size_t index;
     const char *key;
     json_t *child;

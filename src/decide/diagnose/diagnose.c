@@ -81,8 +81,13 @@ static void count_gpus(const struct dp_snapshot *snapshot, json_t *report)
 
 json_t *dp_diagnose(const struct dp_snapshot *snapshot)
 {
+    return dp_diagnose_against(snapshot, NULL);
+}
+
+json_t *dp_diagnose_against(const struct dp_snapshot *snapshot, const struct dp_standard *standard)
+{
     static void (*const checks[])(struct dp_exam *) = {
-        dp_check_drivers, dp_check_masks, check_devices,
+        dp_check_drivers, dp_check_masks, check_devices, dp_check_standard,
         check_presence,   check_leases,   check_skipped,
     };
     struct dp_exam exam = {
@@ -90,6 +95,7 @@ json_t *dp_diagnose(const struct dp_snapshot *snapshot)
         .backends = dp_get(snapshot->json, "backends"),
         .surroundings = dp_get(snapshot->json, "surroundings"),
         .in_container = dp_get_text(snapshot->json, "surroundings.container") != NULL,
+        .standard = standard,
         .findings = {json_array(), json_array()},
     };
     for (size_t i = 0; i < DP_COUNT(checks); i++)

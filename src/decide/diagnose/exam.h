@@ -2,7 +2,7 @@
 #ifndef DP_DECIDE_DIAGNOSE_EXAM_H
 #define DP_DECIDE_DIAGNOSE_EXAM_H
 
-#include "snapshot/snapshot.h"
+#include "decide/diagnose/diagnose.h"
 
 enum dp_severity { DP_FAULT, DP_NOTE };
 
@@ -11,6 +11,7 @@ struct dp_exam {
     const json_t *backends;
     const json_t *surroundings;
     bool in_container;
+    const struct dp_standard *standard; /* or NULL */
     json_t *findings[2]; /* by severity */
 };
 
@@ -38,6 +39,7 @@ bool dp_backend_is_down(const json_t *backend);
 bool dp_lacks_kernel_driver(const struct devpick_device *device);
 
 void dp_check_drivers(struct dp_exam *exam);
+void dp_check_standard(struct dp_exam *exam);
 void dp_check_masks(struct dp_exam *exam);
 void dp_check_access(struct dp_exam *exam, const struct devpick_device *device);
 void dp_check_installation(struct dp_exam *exam, const struct devpick_device *device);

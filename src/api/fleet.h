@@ -1,0 +1,48 @@
+/* What the questions to a fleet share: one pass over its hosts. */
+#ifndef DP_API_FLEET_H
+#define DP_API_FLEET_H
+
+#include "api/handles.h"
+#include "devpick_fleet.h"
+#include "fleet/fleet.h"
+
+struct devpick_fleet {
+    struct dp_fleet data;
+    devpick_snapshot_options options;
+    devpick_snapshot *single; /* or NULL; it is then the only record */
+    bool is_settled;
+    json_t *answer;   /* to the last question */
+    json_t *problems; /* of the last question */
+};
+
+/* Set the first five members and zero the rest. */
+struct dp_survey {
+    /* Runs on any thread, and fills a zeroed result. The snapshot ends when it returns. */
+    void (*visit)(const void *context, const devpick_snapshot *snapshot, void *result);
+    void (*discard)(void *result); /* may be NULL, and must accept a zeroed result */
+    const void *context;
+    size_t result_size;
+    bool keep_tickets; /* in place of the devices' properties */
+    devpick_fleet *fleet;
+    char *results;
+};
+
+/* Visits each host. dp_survey_end() is due even after a failure. */
+devpick_status dp_survey_run(devpick_fleet *fleet, struct dp_survey *survey);
+/* The same, and fails if no host gave a snapshot. */
+devpick_status dp_survey_run_on_some(devpick_fleet *fleet, struct dp_survey *survey);
+void *dp_survey_result(const struct dp_survey *survey, size_t host);
+void dp_survey_end(struct dp_survey *survey);
+
+/* One host's snapshot, which outlives the fleet. */
+devpick_status dp_fleet_snapshot(const devpick_fleet *fleet, size_t host,
+                                 devpick_snapshot **snapshot);
+/* Takes over `answer`, and hands it out unless the status is a failure. */
+devpick_status dp_fleet_answer(devpick_fleet *fleet, devpick_status status, json_t *answer,
+                               const devpick_value **value);
+
+/* devpick_snapshot_take(), with the document of `machine` at hand unless that is NULL. */
+devpick_status dp_snapshot_make(const devpick_snapshot_options *options, json_t *document,
+                                devpick_snapshot **snapshot);
+
+#endif

@@ -1,0 +1,157 @@
+#include "decide/diagnose/siblings.h"
+
+#include "decide/diagnose/exam.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *key, *what, *unit;
+    double slack; /* times the tolerance: copies also depend on the slot and the NUMA node */
+} compared[DP_COMPARED] = {
+    {"fp32_gflops", "FP32", "GFLOPS", 1},
+    {"fp64_gflops", "FP64", "GFLOPS", 1},
+    {"matrix_gflops", "matrix products", "GFLOPS", 1},
+    {"memory_gb_s", "memory bandwidth", "GB/s", 1},
+    {"h2d_gb_s", "copies to it", "GB/s", 2},
+    {"d2h_gb_s", "copies from it", "GB/s", 2},
+};
+
+bool dp_figures_of(const struct dp_route *route, struct dp_figures *figures)
+{
+    const json_t *measured = route->disturbed ? NULL : dp_get(route->json, "measured");
+    bool any = false;
+    for (size_t i = 0; i < DP_COMPARED; i++) {
+        figures->values[i] = dp_get_real(measured, compared[i].key);
+        any |= dp_known(figures->values[i]);
+    }
+    return any;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+struct dp_figures dp_figures_typical(const struct dp_figures *const *all, size_t count)
+{
+    struct dp_figures typical;
+    double *values = calloc(count + 1, sizeof *values);
+    if (!values)
+        dp_note_out_of_memory();
+    for (size_t figure = 0; figure < DP_COMPARED; figure++) {
+        size_t known = 0;
+        for (size_t i = 0; values && i < count; i++)
+            if (dp_known(all[i]->values[figure]))
+                values[known++] = all[i]->values[figure];
+        if (known)
+            qsort(values, known, sizeof *values, ascending);
+        typical.values[figure] = known ? values[known / 2] : DP_UNKNOWN;
+    }
+    free(values);
+    return typical;
+}
+
+void dp_figures_compare(const struct dp_figures *own, const struct dp_figures *reference,
+                        double tolerance, struct dp_text *shortfalls)
+{
+    for (size_t i = 0; i < DP_COMPARED; i++) {
+        double value = own->values[i];
+        double normal = reference->values[i];
+        if (!dp_known(value) || normal <= 0 || value >= normal * (1 - tolerance * compared[i].slack))
+            continue;
+        int decimals = normal < 100;
+        dp_text_separate(shortfalls, ", ");
+        dp_text_add(shortfalls, "%.0f%% in %s (%.*f against %.*f %s)", 100 * (1 - value / normal),
+                    compared[i].what, decimals, value, decimals, normal, compared[i].unit);
+    }
+}
+
+size_t dp_siblings_take(const struct dp_snapshot *snapshot, struct dp_sibling **samples)
+{
+    size_t count = 0;
+    if (!(*samples = calloc(snapshot->device_count, sizeof **samples)))
+        dp_note_out_of_memory();
+    for (size_t i = 0; *samples && i < snapshot->device_count; i++) {
+        const struct devpick_device *device = &snapshot->devices[i];
+        struct dp_sibling *sample = &(*samples)[count];
+        const struct dp_route *route = device->routes;
+        const struct dp_route *end = route + device->route_count;
+        while (route < end && !dp_figures_of(route, &sample->figures))
+            route++;
+        if (route == end || !dp_is_leasable(device))
+            continue;
+        /* One name can cover several chips, and partitions of any size. */
+        const int64_t traits[] = {route->api, device->compute_units,
+                                  (device->memory.total + DP_GIB / 2) / DP_GIB};
+        sample->model = dp_hash_bytes(dp_hash_text(DP_HASH_START, device->name), traits,
+                                      sizeof traits - (device->unified ? sizeof *traits : 0));
+        struct dp_text title = {0};
+        dp_text_add(&title, "%.80s '%.200s'", dp_device_label(device), device->name);
+        sample->title = title.data;
+        if (!(sample->id = strdup(device->id)))
+            dp_note_out_of_memory();
+        count++;
+    }
+    return count;
+}
+
+void dp_siblings_free(struct dp_sibling *samples, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(samples[i].id);
+        free(samples[i].title);
+    }
+    free(samples);
+}
+
+static int by_model(const void *left, const void *right)
+{
+    const struct dp_sibling *a = *(struct dp_sibling *const *)left;
+    const struct dp_sibling *b = *(struct dp_sibling *const *)right;
+    if (a->model != b->model)
+        return a->model < b->model ? -1 : 1;
+    return a->host == b->host ? (a > b) - (a < b) : strcmp(a->host, b->host);
+}
+
+static void check_model(struct dp_sibling *const *samples, const struct dp_figures *const *figures,
+                        size_t count, double tolerance, json_t *faults)
+{
+    struct dp_figures typical = dp_figures_typical(figures, count);
+    struct dp_exam exam = {.findings[DP_FAULT] = faults};
+    for (size_t i = 0; i < count; i++) {
+        struct dp_text shortfalls = {0};
+        dp_figures_compare(figures[i], &typical, tolerance, &shortfalls);
+        if (!shortfalls.data)
+            continue;
+        json_t *finding = dp_finding_add(&exam, DP_FAULT, "slower_than_siblings", NULL,
+                                         "%s is slower than its %zu sibling%s, by %s", samples[i]->title,
+                                         count - 1, count == 2 ? "" : "s", shortfalls.data);
+        dp_put_text(finding, "device", samples[i]->id);
+        dp_put_text(finding, "host", samples[i]->host);
+        dp_finding_advise(finding, DP_SLOW_ADVICE, NULL);
+        free(shortfalls.data);
+    }
+}
+
+size_t dp_check_siblings(struct dp_sibling **samples, size_t count, double tolerance, json_t *faults)
+{
+    const struct dp_figures **figures = calloc(count + 1, sizeof(struct dp_figures *));
+    if (!figures) {
+        dp_note_out_of_memory();
+        return 0;
+    }
+    qsort(samples, count, sizeof(struct dp_sibling *), by_model);
+    size_t with_siblings = 0;
+    for (size_t first = 0, size; first < count; first += size) {
+        for (size = 0; first + size < count && samples[first + size]->model == samples[first]->model;
+             size++)
+            figures[size] = &samples[first + size]->figures;
+        check_model(samples + first, figures, size, tolerance, faults);
+        with_siblings += size > 1 ? size : 0;
+    }
+    free(figures);
+    return with_siblings;
+}

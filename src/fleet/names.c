@@ -1,0 +1,169 @@
+#include "fleet/names.h"
+
+#include "base/file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+struct dp_name dp_name_from(const char *text, size_t length)
+{
+    struct dp_name name;
+    dp_copy(name.text, length < sizeof name.text ? length + 1 : sizeof name.text, text);
+    dp_sanitize(name.text);
+    for (char *c = name.text; *c; c++)
+        if (!is_letter(*c) && !is_digit(*c) && !(*c & 0x80) && !strchr(".:", *c) &&
+            (*c != '-' || c == name.text))
+            *c = '_';
+    return name;
+}
+
+struct dp_name dp_name_short(const char *name)
+{
+    bool is_address = !name[strspn(name, DIGITS ".")];
+    return dp_name_from(name, is_address ? strlen(name) : strcspn(name, "."));
+}
+
+int dp_name_compare(const char *a, const char *b)
+{
+    while (*a || *b) {
+        size_t digits = is_digit(*a) && is_digit(*b) ? strspn(a, DIGITS) : 0;
+        if (digits && digits != strspn(b, DIGITS))
+            return digits < strspn(b, DIGITS) ? -1 : 1;
+        int order = digits ? strncmp(a, b, digits)
+                           : (is_letter(*a) ? *a | ' ' : *a) - (is_letter(*b) ? *b | ' ' : *b);
+        if (order)
+            return order;
+        a += digits ? digits : 1;
+        b += digits ? digits : 1;
+    }
+    return 0;
+}
+
+/* Leaves out what tells ssh how to get there: "user@" and ":port". */
+static devpick_status add_host(const char *word, json_t *names)
+{
+    if (json_array_size(names) >= DP_MAX_HOSTS)
+        return dp_fail(DEVPICK_ERROR_FILE, "it is over the limit of %d hosts", DP_MAX_HOSTS);
+    const char *host = strrchr(word, '@') ? strrchr(word, '@') + 1 : word;
+    bool one_colon = strchr(host, ':') == strrchr(host, ':');
+    struct dp_name name = dp_name_from(host, one_colon ? strcspn(host, ":") : strlen(host));
+    if (!*name.text || host == word + 1)
+        return dp_fail(DEVPICK_ERROR_FILE, "'%s' is not a host's name", word);
+    dp_append(names, json_string_nocheck(name.text));
+    return DEVPICK_OK;
+}
+
+static devpick_status expand_word(const char *word, json_t *names)
+{
+    const char *open = strchr(word, '[');
+    if (!open)
+        return add_host(word, names);
+    const char *close = strchr(open, ']');
+    devpick_status status = DEVPICK_OK;
+    for (const char *at = open; status == DEVPICK_OK && at != close;) {
+        int width = (int)strspn(++at, DIGITS);
+        int64_t first = 0;
+        bool valid = close && width < 16 && dp_scan_integer(&at, 10, &first);
+        int64_t last = first;
+        if (valid && *at == '-') {
+            at++;
+            valid = dp_scan_integer(&at, 10, &last);
+        }
+        if (!valid || last < first || (*at != ',' && at != close))
+            return dp_fail(DEVPICK_ERROR_FILE, "'%s' is not a range like node[01-16,20]", word);
+        for (int64_t number = first; status == DEVPICK_OK && number <= last; number++) {
+            struct dp_name one;
+            snprintf(one.text, sizeof one.text, "%.*s%0*lld%s", (int)(open - word), word, width,
+                     (long long)number, close + 1);
+            status = expand_word(one.text, names);
+        }
+    }
+    return status;
+}
+
+devpick_status dp_names_expand(const char *list, size_t length, json_t *names)
+{
+    devpick_status status = DEVPICK_OK;
+    bool in_range = false;
+    for (size_t start = 0, at = 0; status == DEVPICK_OK && at <= length; at++) {
+        if (at < length && !strchr(in_range ? " \t\r" : " \t\r,", list[at])) {
+            in_range = list[at] == '[' || (in_range && list[at] != ']');
+            continue;
+        }
+        struct dp_name word;
+        if (at - start >= sizeof word.text)
+            return dp_fail(DEVPICK_ERROR_FILE, "'%.40s...' is too long for a host", list + start);
+        dp_copy(word.text, at - start + 1, list + start);
+        /* MPI's host files add "slots=8". */
+        if (*word.text && !strchr(word.text, '='))
+            status = expand_word(word.text, names);
+        start = at + 1;
+    }
+    return status;
+}
+
+devpick_status dp_names_load(const char *path, json_t *names)
+{
+    struct dp_text content = {0};
+    devpick_status status = dp_file_read(path, 16 * DP_MIB, &content);
+    if (status == DEVPICK_OK && strlen(content.data) < content.length)
+        status = dp_fail(DEVPICK_ERROR_FILE, "%s is not UTF-8 text: save it as UTF-8", path);
+    char *cursor = content.data;
+    if (cursor && dp_after(cursor, "\xEF\xBB\xBF"))
+        cursor += 3;
+    size_t number = 1;
+    for (const char *line; status == DEVPICK_OK && (line = dp_split(&cursor, '\n')); number++)
+        if ((status = dp_names_expand(line, strcspn(line, "#"), names)) != DEVPICK_OK)
+            dp_error_set("%s, line %zu: %s", path, number, dp_error_message());
+    free(content.data);
+    if (status == DEVPICK_OK && !json_array_size(names))
+        return dp_fail(DEVPICK_ERROR_FILE, "%s names no host", path);
+    return status;
+}
+
+/* The short form of a full name is kept with a dot after it, so that two domains stay apart. */
+static struct dp_name key_of(const char *name, bool shortened, const char *ending)
+{
+    struct dp_name key;
+    snprintf(key.text, sizeof key.text, "%.250s%.1s", shortened ? dp_name_short(name).text : name,
+             ending);
+    dp_sanitize(key.text);
+    dp_lower(key.text);
+    return key;
+}
+
+void dp_name_set_add(json_t *set, const char *name)
+{
+    if (!name)
+        return;
+    dp_put_flag(set, key_of(name, false, "").text, true);
+    dp_put_flag(set, key_of(name, true, ".").text, true);
+}
+
+bool dp_name_set_has(const json_t *set, const char *name)
+{
+    return json_object_get(set, key_of(name, false, "").text) ||
+           json_object_get(set, key_of(name, false, ".").text) ||
+           json_object_get(set, key_of(name, true, "").text);
+}
+
+char *dp_copy_unless_empty(const char *text)
+{
+    char *copy = text && *text ? strdup(text) : NULL;
+    if (text && *text && !copy)
+        dp_note_out_of_memory();
+    return copy;
+}
