@@ -103,7 +103,8 @@ static int examine_fleet(const struct arguments *arguments)
     if (!given_percent(arguments, "tolerance", &options.tolerance))
         return EXIT_USAGE;
     devpick_fleet *fleet;
-    int status = open_fleet(arguments, (devpick_snapshot_options){.wake = true, .fresh = true}, &fleet);
+    int status =
+        open_fleet(arguments, (devpick_snapshot_options){.wake = true, .fresh = true}, &fleet);
     if (status != 0)
         return status;
     const devpick_value *report;
@@ -123,14 +124,16 @@ static int examine_one(const struct arguments *arguments)
     if (outcome != DEVPICK_OK)
         return fail(outcome);
     int status = show(arguments, devpick_diagnosis_value(diagnosis));
-    int saving = given(arguments, "bundle") ? save_bundle(diagnosis, given(arguments, "bundle")) : 0;
+    int saving =
+        given(arguments, "bundle") ? save_bundle(diagnosis, given(arguments, "bundle")) : 0;
     devpick_diagnosis_free(diagnosis);
     return saving ? saving : status;
 }
 
 static int run(const struct arguments *arguments)
 {
-    bool compares = given(arguments, "expect") || given(arguments, "hosts") || given(arguments, "tolerance");
+    bool compares =
+        given(arguments, "expect") || given(arguments, "hosts") || given(arguments, "tolerance");
     if (compares && given(arguments, "bundle")) {
         complain("--bundle cannot go with --expect, --hosts or --tolerance");
         return EXIT_USAGE;
@@ -140,9 +143,13 @@ static int run(const struct arguments *arguments)
 }
 
 static const struct flag flags[] = {
-    {.name = "expect", .value = "FILE", .help = "accept only what matches this good host's snapshot"},
+    {.name = "expect",
+     .value = "FILE",
+     .help = "accept only what matches this good host's snapshot"},
     {.name = "hosts", .value = "FILE", .help = "name those of these hosts that never answered"},
-    {.name = "tolerance", .value = "PERCENT", .help = "by which a speed may fall short (default 10)"},
+    {.name = "tolerance",
+     .value = "PERCENT",
+     .help = "by which a speed may fall short (default 10)"},
     {.name = "bundle",
      .value = "FILE",
      .help = "save a tar file for a bug report, without personal details"},

@@ -50,8 +50,8 @@ static int run(const struct arguments *arguments)
         return status;
     const devpick_snapshot *single = devpick_fleet_single(fleet);
     if (given(arguments, "json"))
-        status = single ? print_json(devpick_snapshot_value(single))
-                        : export_fleet(fleet, "json", NULL);
+        status =
+            single ? print_json(devpick_snapshot_value(single)) : export_fleet(fleet, "json", NULL);
     else
         status = single ? show(single) : print_fleet(fleet);
     devpick_fleet_free(fleet);

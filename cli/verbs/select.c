@@ -25,8 +25,9 @@ static void add_rows(struct table *table, const devpick_value *entries, bool ran
 /* It goes to stderr, so that $(devpick select --explain) is still the spec. */
 static void print_explanation(const devpick_value *report)
 {
-    static const struct column columns[] = {{"RANK", RIGHT}, {"HOST", LEFT},  {"DEVICE", LEFT}, {"NAME", WRAP},
-                                            {"SPEED", RIGHT}, {"FROM", LEFT},   {"FREE", RIGHT}};
+    static const struct column columns[] = {{"RANK", RIGHT}, {"HOST", LEFT},   {"DEVICE", LEFT},
+                                            {"NAME", WRAP},  {"SPEED", RIGHT}, {"FROM", LEFT},
+                                            {"FREE", RIGHT}};
     struct table table = {.columns = columns, .column_count = COUNT(columns)};
     if (devpick_value_get(report, "hosts")) {
         add_rows(&table, devpick_value_get(report, "hosts"), true);
@@ -48,7 +49,8 @@ static int print_selection(const struct arguments *arguments, devpick_selection 
     const devpick_value *report = NULL;
     devpick_status status = DEVPICK_OK;
     if (devpick_selection_warning(selection))
-        complain("%s%s%s", host ? host : "", host ? ": " : "", devpick_selection_warning(selection));
+        complain("%s%s%s", host ? host : "", host ? ": " : "",
+                 devpick_selection_warning(selection));
     if (given(arguments, "explain") || given(arguments, "json"))
         status = devpick_selection_explain(selection, &report);
     if (status != DEVPICK_OK)

@@ -94,7 +94,8 @@ static devpick_status publish(const struct dp_survey *survey, const char *path)
     devpick_status status = dp_publication_start(path, &file);
     if (status != DEVPICK_OK)
         return status;
-    return dp_publication_end(&file, write_all(survey, (struct dp_sink){write_to_stream, file.stream}));
+    return dp_publication_end(&file,
+                              write_all(survey, (struct dp_sink){write_to_stream, file.stream}));
 }
 
 static devpick_status note_omissions(const struct dp_survey *survey)
@@ -111,8 +112,9 @@ static devpick_status note_omissions(const struct dp_survey *survey)
             dp_put_text(problem, "message", line);
         }
     }
-    return useless ? dp_fail(DEVPICK_ERROR_FAILED, "nothing is written, since every GPU is left out")
-                   : DEVPICK_OK;
+    return useless
+               ? dp_fail(DEVPICK_ERROR_FAILED, "nothing is written, since every GPU is left out")
+               : DEVPICK_OK;
 }
 
 devpick_status devpick_export(devpick_fleet *fleet, const devpick_export_options *options)

@@ -126,7 +126,8 @@ static void visit_records(void *context, size_t first, size_t end)
         struct dp_record *record = &fleet->data.records[i];
         devpick_snapshot *own = NULL;
         if (!fleet->single)
-            exhausted = open_record(fleet, record, survey->keep_tickets, &own) == DEVPICK_ERROR_MEMORY;
+            exhausted =
+                open_record(fleet, record, survey->keep_tickets, &own) == DEVPICK_ERROR_MEMORY;
         const devpick_snapshot *snapshot = fleet->single ? fleet->single : own;
         if (!fleet->is_settled && !exhausted)
             dp_record_identify(record, snapshot ? &snapshot->data : NULL);
@@ -157,7 +158,8 @@ devpick_status dp_survey_run_on_some(devpick_fleet *fleet, struct dp_survey *sur
 {
     devpick_status status = dp_survey_run(fleet, survey);
     if (status == DEVPICK_OK && !fleet->data.host_count)
-        return dp_fail(DEVPICK_ERROR_FILE, "no host gave a snapshot ('devpick list --json' writes one)");
+        return dp_fail(DEVPICK_ERROR_FILE,
+                       "no host gave a snapshot ('devpick list --json' writes one)");
     return status;
 }
 

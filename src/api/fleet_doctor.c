@@ -161,10 +161,11 @@ static devpick_status read_standard(const devpick_fleet *fleet, const char *path
     if (status == DEVPICK_OK)
         status = dp_survey_run(file, &survey);
     if (status == DEVPICK_OK)
-        status = file->data.host_count == 1
-                     ? dp_fleet_snapshot(file, 0, good)
-                     : dp_fail(DEVPICK_ERROR_FILE, "%s has %zu hosts: expect one good host's snapshot",
-                               path, file->data.host_count);
+        status =
+            file->data.host_count == 1
+                ? dp_fleet_snapshot(file, 0, good)
+                : dp_fail(DEVPICK_ERROR_FILE, "%s has %zu hosts: expect one good host's snapshot",
+                          path, file->data.host_count);
     dp_survey_end(&survey);
     devpick_fleet_free(file);
     return status;

@@ -14,8 +14,10 @@ static void discard(void *result)
 
 devpick_status devpick_fleet_list(devpick_fleet *fleet, const devpick_value **hosts)
 {
-    struct dp_survey survey = {
-        .visit = summarise, .discard = discard, .result_size = sizeof(json_t *), .keep_tickets = true};
+    struct dp_survey survey = {.visit = summarise,
+                               .discard = discard,
+                               .result_size = sizeof(json_t *),
+                               .keep_tickets = true};
     devpick_status status = dp_survey_run_on_some(fleet, &survey);
     json_t *list = json_array();
     for (size_t host = 0; status == DEVPICK_OK && host < fleet->data.host_count; host++)

@@ -30,7 +30,8 @@ static devpick_status select_on(const devpick_fleet *fleet, size_t host,
     devpick_status status = dp_fleet_snapshot(fleet, host, snapshot);
     if (status == DEVPICK_OK)
         status = devpick_select(*snapshot, options, selection);
-    if (status == DEVPICK_OK && (status = devpick_selection_explain(*selection, &report)) == DEVPICK_OK)
+    if (status == DEVPICK_OK &&
+        (status = devpick_selection_explain(*selection, &report)) == DEVPICK_OK)
         dp_put_text((*selection)->report, "host", dp_fleet_name(&fleet->data, host));
     return status;
 }

@@ -16,6 +16,7 @@ struct dp_offer {
 
 struct dp_offer dp_offer_from(const struct dp_choice *choice);
 /* Moves the best `wanted` to the front, in order. The last ties go by `host`. */
-void dp_offers_rank(struct dp_offer *offers, size_t count, size_t wanted, enum dp_strategy strategy);
+void dp_offers_rank(struct dp_offer *offers, size_t count, size_t wanted,
+                    enum dp_strategy strategy);
 
 #endif

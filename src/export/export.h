@@ -12,7 +12,7 @@
 
 struct dp_part {
     const struct dp_snapshot *snapshot;
-    bool named;    /* the host has a name */
+    bool named; /* the host has a name */
     bool in_fleet;
     struct dp_text text;
     struct dp_text omissions; /* a line for each thing that the user would expect, and lacks */

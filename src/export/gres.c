@@ -134,7 +134,8 @@ static void add_summary(const struct node *node, const char *start)
     json_t *counts = json_object();
     for (size_t i = 0; i < node->count; i++) {
         struct dp_word type = type_of(node->gpus[i]);
-        dp_put_integer(counts, type.text, json_integer_value(json_object_get(counts, type.text)) + 1);
+        dp_put_integer(counts, type.text,
+                       json_integer_value(json_object_get(counts, type.text)) + 1);
     }
     struct dp_text *text = &node->part->text;
     dp_text_add(text, "# In slurm.conf: %sGres", start);

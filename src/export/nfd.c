@@ -58,7 +58,8 @@ static void add_abilities(const struct node *node)
     int capability = node->gpus[0]->capability;
     bool linked = true;
     for (size_t i = 0; i < node->count; i++) {
-        capability = node->gpus[i]->capability < capability ? node->gpus[i]->capability : capability;
+        capability =
+            node->gpus[i]->capability < capability ? node->gpus[i]->capability : capability;
         linked &= node->gpus[i]->link_count > 0;
     }
     if (dp_known(capability))
@@ -78,7 +79,8 @@ static void write_labels(struct dp_part *part)
             node.gpus[node.count++] = device;
         faulty += device->kind == DP_DISCRETE && dp_is_faulty(device);
     }
-    dp_text_add(node.text, PREFIX "gpu.present=%s\n" PREFIX "gpu.count=%zu\n" PREFIX "gpu.faulty=%zu\n",
+    dp_text_add(node.text,
+                PREFIX "gpu.present=%s\n" PREFIX "gpu.count=%zu\n" PREFIX "gpu.faulty=%zu\n",
                 node.count ? "true" : "false", node.count, faulty);
     if (!node.count)
         return;

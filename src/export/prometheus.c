@@ -100,7 +100,8 @@ static void write_backends(struct dp_part *part, const struct metric *metric)
     const json_t *backend;
     json_object_foreach (dp_get(part->snapshot->json, "backends"), name, backend) {
         bool ok = dp_get_is(backend, "status", "ok");
-        bool down = dp_get_is(backend, "status", "failed") || dp_get_is(backend, "status", "timeout");
+        bool down =
+            dp_get_is(backend, "status", "failed") || dp_get_is(backend, "status", "timeout");
         /* Keys are not sanitised as values are. */
         if (!(ok || down) || strcmp(name, dp_word_from(name, "_-", '_').text) != 0)
             continue;

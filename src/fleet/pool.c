@@ -73,7 +73,8 @@ void dp_pool_restore(const struct dp_pool *pool, json_t *document)
         dp_pool_restore(pool, json_array_get(document, i));
     for (void *at = json_object_iter(document); at; at = json_object_iter_next(document, at)) {
         json_t *child = json_object_iter_value(at);
-        json_t *tree = json_is_integer(child) ? redeem(pool->trees, json_integer_value(child)) : NULL;
+        json_t *tree =
+            json_is_integer(child) ? redeem(pool->trees, json_integer_value(child)) : NULL;
         if (tree)
             json_object_iter_set(document, at, tree);
         else if (json_is_object(child) || json_is_array(child))

@@ -38,8 +38,8 @@ static struct dp_path first_name(const struct dp_record *record)
         return dp_path("%s", record->label);
     if (record->own_name && !dp_equal(dp_name_short(record->own_name).text, "localhost"))
         return dp_path("%s", record->own_name);
-    struct dp_path place = record->label ? dp_path("task-%s", record->label)
-                                         : dp_path("line-%zu", record->line);
+    struct dp_path place =
+        record->label ? dp_path("task-%s", record->label) : dp_path("line-%zu", record->line);
     if (!record->file)
         return place;
     bool alone = !record->label && record->line == 1;

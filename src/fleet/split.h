@@ -9,7 +9,7 @@ enum { DP_MAX_RECORD = 16 << 20 };
 /* For one file. Set the first three members and zero the rest. */
 struct dp_splitter {
     struct dp_fleet *fleet;
-    const char *file; /* NULL unless it is in a folder */
+    const char *file;   /* NULL unless it is in a folder */
     json_t *unfinished; /* an object: the index of each label's record */
     size_t line;
     bool launched;        /* some line was surely a launcher's */

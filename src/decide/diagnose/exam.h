@@ -12,7 +12,7 @@ struct dp_exam {
     const json_t *surroundings;
     bool in_container;
     const struct dp_standard *standard; /* or NULL */
-    json_t *findings[2]; /* by severity */
+    json_t *findings[2];                /* by severity */
 };
 
 /* Adds a finding. With a `device`, the message continues a sentence that starts with its name. */

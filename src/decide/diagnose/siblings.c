@@ -60,7 +60,8 @@ void dp_figures_compare(const struct dp_figures *own, const struct dp_figures *r
     for (size_t i = 0; i < DP_COMPARED; i++) {
         double value = own->values[i];
         double normal = reference->values[i];
-        if (!dp_known(value) || normal <= 0 || value >= normal * (1 - tolerance * compared[i].slack))
+        if (!dp_known(value) || normal <= 0 ||
+            value >= normal * (1 - tolerance * compared[i].slack))
             continue;
         int decimals = normal < 100;
         dp_text_separate(shortfalls, ", ");
@@ -126,9 +127,10 @@ static void check_model(struct dp_sibling *const *samples, const struct dp_figur
         dp_figures_compare(figures[i], &typical, tolerance, &shortfalls);
         if (!shortfalls.data)
             continue;
-        json_t *finding = dp_finding_add(&exam, DP_FAULT, "slower_than_siblings", NULL,
-                                         "%s is slower than its %zu sibling%s, by %s", samples[i]->title,
-                                         count - 1, count == 2 ? "" : "s", shortfalls.data);
+        json_t *finding =
+            dp_finding_add(&exam, DP_FAULT, "slower_than_siblings", NULL,
+                           "%s is slower than its %zu sibling%s, by %s", samples[i]->title,
+                           count - 1, count == 2 ? "" : "s", shortfalls.data);
         dp_put_text(finding, "device", samples[i]->id);
         dp_put_text(finding, "host", samples[i]->host);
         dp_finding_advise(finding, DP_SLOW_ADVICE, NULL);
@@ -136,7 +138,8 @@ static void check_model(struct dp_sibling *const *samples, const struct dp_figur
     }
 }
 
-size_t dp_check_siblings(struct dp_sibling **samples, size_t count, double tolerance, json_t *faults)
+size_t dp_check_siblings(struct dp_sibling **samples, size_t count, double tolerance,
+                         json_t *faults)
 {
     const struct dp_figures **figures = calloc(count + 1, sizeof(struct dp_figures *));
     if (!figures) {
@@ -146,8 +149,8 @@ size_t dp_check_siblings(struct dp_sibling **samples, size_t count, double toler
     qsort(samples, count, sizeof(struct dp_sibling *), by_model);
     size_t with_siblings = 0;
     for (size_t first = 0, size; first < count; first += size) {
-        for (size = 0; first + size < count && samples[first + size]->model == samples[first]->model;
-             size++)
+        for (size = 0;
+             first + size < count && samples[first + size]->model == samples[first]->model; size++)
             figures[size] = &samples[first + size]->figures;
         check_model(samples + first, figures, size, tolerance, faults);
         with_siblings += size > 1 ? size : 0;

@@ -42,10 +42,11 @@ static void check_counts(struct dp_exam *exam, const struct dp_snapshot *more,
         size_t many = count_model(more, more->device_count, model);
         size_t few = count_model(fewer, fewer->device_count, model);
         if (few < many)
-            dp_finding_advise(dp_finding_add(exam, DP_FAULT, missing ? "missing_card" : "extra_card",
-                                             NULL, "It has %zu of '%.200s', and the good host has %zu",
-                                             missing ? few : many, model->name, missing ? many : few),
-                              missing ? SEATING : NULL, NULL);
+            dp_finding_advise(
+                dp_finding_add(exam, DP_FAULT, missing ? "missing_card" : "extra_card", NULL,
+                               "It has %zu of '%.200s', and the good host has %zu",
+                               missing ? few : many, model->name, missing ? many : few),
+                missing ? SEATING : NULL, NULL);
     }
 }
 
@@ -119,23 +120,26 @@ static void check_links(struct dp_exam *exam, const struct devpick_device *card,
                         const struct devpick_device *good, bool complete)
 {
     /* An idle card drops to generation 1, so only the most that it can reach says anything. */
-    static const char *const keys[][2] = {{"pcie.width", "x"}, {"pcie.max_generation", "generation "}};
+    static const char *const keys[][2] = {{"pcie.width", "x"},
+                                          {"pcie.max_generation", "generation "}};
     for (size_t i = 0; card->state != DP_ASLEEP && i < DP_COUNT(keys); i++) {
         long long own = dp_get_integer(card->json, keys[i][0]);
         long long wanted = dp_get_integer(good->json, keys[i][0]);
         if (dp_known(own) && own < wanted)
-            dp_finding_advise(dp_finding_add(exam, DP_FAULT, "weaker_pcie", card,
-                                             "has a PCIe link of %s%lld, and the good host's has %s%lld",
-                                             keys[i][1], own, keys[i][1], wanted),
-                              "Check its slot, its riser and the firmware's settings.", NULL);
+            dp_finding_advise(
+                dp_finding_add(exam, DP_FAULT, "weaker_pcie", card,
+                               "has a PCIe link of %s%lld, and the good host's has %s%lld",
+                               keys[i][1], own, keys[i][1], wanted),
+                "Check its slot, its riser and the firmware's settings.", NULL);
     }
     /* A missing card takes a link from all the others, and is the one fault. */
     if (complete && count_links(card) < count_links(good))
         dp_finding_advise(
-            dp_finding_add(exam, DP_FAULT, "fewer_links", card,
-                           "has %lld links to %zu other cards, and the good host's has %lld to %zu",
-                           (long long)count_links(card), json_array_size(dp_get(card->json, "links")),
-                           (long long)count_links(good), json_array_size(dp_get(good->json, "links"))),
+            dp_finding_add(
+                exam, DP_FAULT, "fewer_links", card,
+                "has %lld links to %zu other cards, and the good host's has %lld to %zu",
+                (long long)count_links(card), json_array_size(dp_get(card->json, "links")),
+                (long long)count_links(good), json_array_size(dp_get(good->json, "links"))),
             "Check its bridges or, with NVSwitch, that the fabric manager runs.", NULL);
 }
 
@@ -175,8 +179,10 @@ static void check_speeds(struct dp_exam *exam, const struct devpick_device *card
     if (!route)
         return;
     if (!dp_figures_of(route, &own)) {
-        dp_finding_advise(dp_finding_add(exam, DP_FAULT, "not_measured", card, "%s, so its speed cannot be accepted",
-                                         route->disturbed ? "was measured while in use" : "has not been measured"),
+        dp_finding_advise(dp_finding_add(exam, DP_FAULT, "not_measured", card,
+                                         "%s, so its speed cannot be accepted",
+                                         route->disturbed ? "was measured while in use"
+                                                          : "has not been measured"),
                           "Measure the host while it is idle.", "devpick measure");
         return;
     }

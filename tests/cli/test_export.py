@@ -1,0 +1,179 @@
+"""list --format. The programs that consume these formats judge them in tests/system."""
+
+import csv
+import os
+import re
+import resource
+import signal
+
+import nvidia
+import pytest
+from fleets import fleet, gpu, host
+from snapshots import card, cpu, other
+
+HOSTILE = '=cmd|"a",b;@x \\ \n# Flags=1 é' + "x" * 80
+
+
+def export(devpick, form, *source):
+    return devpick.out("list", "--format", form, *source).splitlines()
+
+
+def gres(devpick, *source):
+    rows = [line for line in export(devpick, "gres", *source) if not line.startswith("#")]
+    return [dict(word.split("=") for word in row.split()) for row in rows]
+
+
+def test_gres_follows_minor_numbers_and_links_and_ignores_masks(devpick):
+    first, second, third = (nvidia.gpu("h100", n, minor=minor) for n, minor in enumerate([2, 0, 1]))
+    first["nvlinks"], third["nvlinks"] = nvidia.nvlinks(third), nvidia.nvlinks(first)
+    devpick.use_nvidia(nvidia.machine(first, second, third))
+    devpick.env["CUDA_VISIBLE_DEVICES"] = "1"
+    rows = [row for row in gres(devpick) if row["Type"] == "nvidia_h100_80gb_hbm3"]
+    assert [(row["File"], row["Links"]) for row in rows] == [
+        ("/dev/nvidia2", "-1,0,4"),
+        ("/dev/nvidia0", "0,-1,0"),
+        ("/dev/nvidia1", "4,0,-1"),
+    ]
+
+
+def test_gres_of_a_fleet(devpick):
+    big = host("big.example.org", gpu(0, numa_node=1), gpu(1, numa_node=2))
+    big["host"]["cpu"] = {"cores": 64, "logical": 128, "packages": 2, "numa_nodes": 4}
+    amd = other("hip:0", "amd", render_node="/dev/dri/renderD129")
+    small = host("small", amd, other("opencl:0:0", "intel", "integrated"))
+    assert export(devpick, "gres", *fleet(devpick, big, small, host("z", cpu()))) == [
+        "# In slurm.conf: NodeName=big Gres=gpu:h100:2",
+        "NodeName=big Name=gpu Type=h100 File=/dev/nvidia0 Cores=0-31 Links=-1,0 "
+        + "Flags=nvidia_gpu_env",
+        "NodeName=big Name=gpu Type=h100 File=/dev/nvidia1 Cores=32-63 Links=0,-1 "
+        + "Flags=nvidia_gpu_env",
+        "# In slurm.conf: NodeName=small Gres=gpu:amd_gpu:1",
+        "NodeName=small Name=gpu Type=amd_gpu File=/dev/dri/renderD129 Flags=amd_gpu_env",
+        "# NodeName=z has no GPU.",
+    ]
+
+
+def test_gres_guesses_no_device_file(devpick):
+    source = devpick.machine(host("a", gpu(0), card(1), gpu(2, state="lost")))
+    assert [row["File"] for row in gres(devpick, *source)] == ["/dev/nvidia0"]
+    assert devpick.run("list", "--format", "gres", *source).stderr.count("is left out") == 2
+    source = devpick.machine(host("a", card(0)))
+    assert "device file is not known" in devpick.error(1, "list", "--format", "gres", *source)
+
+
+def test_gres_leaves_mig_to_slurm(devpick):
+    source = devpick.machine(host("a", gpu(0, state="partitioned"), gpu(1, parent=gpu(0)["id"])))
+    assert gres(devpick, *source) == [{"NodeName": "a", "AutoDetect": "nvml"}]
+
+
+def labels(devpick, *cards):
+    rows = export(devpick, "nfd", *devpick.machine(host("a", *cards)))
+    value = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+    for row in rows:
+        assert re.fullmatch(
+            rf"devpick\.feature\.node\.kubernetes\.io/{value}={value}", row, re.ASCII
+        )
+    return dict(row.split("/")[1].split("=") for row in rows)
+
+
+def test_nfd_labels_hold_for_every_gpu(devpick):
+    alike = labels(devpick, gpu(0), gpu(1), gpu(2, state="lost"))
+    assert (alike["gpu.count"], alike["gpu.faulty"], alike["gpu.product"]) == ("2", "1", "H100")
+    assert (alike["gpu.fp32-gflops"], alike["api.cuda"]) == ("58000", "true")
+    mixed = labels(devpick, gpu(0), gpu(1, None, name="T4", gib=15, capability="7.5"))
+    assert (mixed["gpu.memory-mib"], mixed["cuda.major"], mixed["cuda.minor"]) == (
+        "15360",
+        "7",
+        "5",
+    )
+    assert not {"gpu.product", "gpu.fp32-gflops"} & set(mixed)
+    assert labels(devpick, cpu())["gpu.present"] == "false"
+    source = fleet(devpick, host("a"), host("b"))
+    assert "one node" in devpick.error(2, "list", "--format", "nfd", *source)
+
+
+def test_prometheus_is_in_base_units_and_grouped(devpick):
+    rows = export(
+        devpick, "prometheus", *fleet(devpick, host("a", gpu(0, utilization=7)), host("b"))
+    )
+    sample = f'{{host="a",id="{gpu(0)["id"]}"}}'
+    assert f"devpick_device_utilization_ratio{sample} 0.07" in rows
+    assert f"devpick_device_memory_bytes_per_second{sample} 2800000000000" in rows
+    assert not any("temperature" in row for row in rows)
+    order = [re.search(r"devpick_\w+", row).group() for row in rows]
+    assert order == sorted(order, key=order.index)
+
+
+def test_csv(devpick):
+    source = fleet(devpick, host("a", gpu(0, power_w=71.15)), host("b"))
+    rows = list(csv.DictReader(export(devpick, "csv", *source)))
+    assert [row["host"] + row["spec"] for row in rows] == [
+        "acuda:0",
+        "acpu",
+        "bcuda:0",
+        "bcuda:1",
+        "bcpu",
+    ]
+    assert (rows[0]["memory_total"], rows[0]["power_w"]) == (str(80 << 30), "71.15")
+    assert (rows[0]["fp32_gflops"], rows[0]["utilization"]) == ("58000", "")
+
+
+def test_a_devices_text_stays_text(devpick):
+    source = devpick.machine(host("=1+1\nInclude x", gpu(0, name=HOSTILE)))
+    row = next(csv.DictReader(export(devpick, "csv", *source)))
+    assert row["host"] == "_1_1_Include_x"
+    assert row["name"].startswith("""'=cmd|"a",b;'@x""")
+    assert set(gres(devpick, *source)[0]) == {"NodeName", "Name", "Type", "File", "Flags"}
+    assert 'name="=cmd|\\"a\\",b;@x \\\\  # Flags' in export(devpick, "prometheus", *source)[2]
+    assert labels(devpick, gpu(0, name=HOSTILE))["gpu.product"].startswith("cmd-a-b-x-Flags-1-x")
+
+
+@pytest.fixture
+def target(devpick):
+    (devpick.folder / "out").mkdir()
+    return devpick.folder / "out" / "gpus.csv"
+
+
+def write(devpick, path, **options):
+    return devpick.run(
+        "list", "--format", "csv", "-o", path, *devpick.machine(host("a")), **options
+    )
+
+
+def test_a_new_file_is_readable_whatever_the_umask(devpick, target):
+    assert write(devpick, target, umask=0o077).stdout == ""
+    assert target.read_text() == write(devpick, "-").stdout
+    assert target.stat().st_mode & 0o777 == 0o644
+    assert "No such file" in write(devpick, target.parent / "no" / "x", status=1).stderr
+    assert "needs a --format" in devpick.error(2, "list", "-o", target)
+
+
+def test_a_file_is_replaced_whole_and_keeps_its_mode_and_symlinks(devpick, target):
+    target.write_text("old")
+    target.chmod(0o640)
+    link = devpick.folder / "link"
+    link.symlink_to(target)
+    with target.open() as reader:
+        write(devpick, link)
+        assert reader.read() == "old"
+    assert link.is_symlink()
+    assert target.read_text().startswith("host,")
+    assert target.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_failed_write_leaves_the_old_file(devpick, target):
+    def with_little_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    target.write_text("old")
+    assert "File too large" in write(devpick, target, status=1, preexec_fn=with_little_room).stderr
+    assert target.read_text() == "old"
+    assert os.listdir(target.parent) == [target.name]
+
+
+def test_a_pipe_is_written_to_and_not_replaced(devpick, target):
+    os.mkfifo(target)
+    with open(os.open(target, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        write(devpick, target)
+        assert reader.read().startswith("host,")

@@ -1,0 +1,157 @@
+"""Fleets as launchers and people collect them."""
+
+import json
+import random
+
+import pytest
+from fleets import fleet, gpu, host, lines, listed, names, save
+
+NAMES = ["node1", "node2", "node10"]
+HOSTS = [host(name, gpu(0, free=10 + n), gpu(1)) for n, name in enumerate(NAMES)]
+
+
+def labelled(form, dump=json.dumps):
+    return "".join(
+        form.format(name=name, task=task) + line + "\n"
+        for task, (name, snapshot) in enumerate(zip(NAMES, HOSTS))
+        for line in dump(snapshot).splitlines()
+    )
+
+
+def indented(snapshot):
+    return json.dumps(snapshot, indent=2)
+
+
+@pytest.fixture
+def each_alone(devpick):
+    return [devpick.json("list", *devpick.machine(snapshot)) for snapshot in HOSTS]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(*HOSTS),
+        lines(*reversed(HOSTS)).rstrip(),
+        "\ufeff" + lines(*HOSTS).replace("\n", "\r\n\r\n"),
+        "".join("\ufeff" + lines(snapshot) for snapshot in HOSTS),
+        "".join(map(json.dumps, HOSTS)),
+        "\n".join(map(indented, HOSTS)),
+        "".join(json.dumps(snapshot, sort_keys=True) + "\n" for snapshot in HOSTS),
+        "Welcome!\nNote: be kind\n" + lines(*HOSTS),
+        labelled("{name}: "),
+        labelled("{name}:\t"),
+        labelled("{name}:"),
+        labelled("root@{name}: "),
+        labelled("{task:3}: "),
+        labelled("{name}: ", indented).replace("\n", "\r\n"),
+        "node2: Warning: Permanently added 'node2'\n" + labelled("{name}: "),
+    ],
+    ids=lambda _: "",
+)
+def test_every_form_gives_the_same_hosts(devpick, each_alone, text):
+    result = devpick.run("list", "--json", "--machine", "-", input=text)
+    assert [json.loads(line) for line in result.stdout.splitlines()] == each_alone
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_lines_that_srun_broke_and_mixed_are_rejoined(devpick, each_alone, seed):
+    rng = random.Random(seed)
+    rests = dict(enumerate(map(json.dumps, HOSTS)))
+    text = ""
+    while rests:
+        task = rng.choice(list(rests))
+        size = rng.choice([1, 2, 7, 60, 1024])
+        text += f"{task:2}: {rests[task][:size]}\n"
+        text += rng.choice(["", "", f"{task:2}: devpick: a warning\n", "srun: job 7 queued\n"])
+        rests[task] = rests[task][size:]
+        if not rests[task]:
+            del rests[task]
+    assert listed(devpick, save(devpick, text)) == each_alone
+
+
+def test_a_folder(devpick, each_alone):
+    for number, snapshot in enumerate(HOSTS):
+        save(devpick, indented(snapshot), f"hosts/slurm-{number}.out")
+    save(devpick, "Collected on Monday\n", "hosts/README.md")
+    save(devpick, "", "hosts/node4.json")
+    result = devpick.run("list", "--json", "--machine", devpick.folder / "hosts")
+    assert [json.loads(line) for line in result.stdout.splitlines()] == each_alone
+    assert result.stderr == "devpick: node4: it gave no snapshot: its file is empty\n"
+
+
+def test_files_name_hosts_that_have_no_name_of_their_own(devpick):
+    for index, (file, name) in enumerate([("a", None), ("b", "localhost"), ("c", "x"), ("d", "x")]):
+        save(devpick, lines(host(name, gpu(index))), f"hosts/{file}.json")
+    assert names(listed(devpick, devpick.folder / "hosts")) == ["a", "b", "c", "d"]
+
+
+def test_the_launchers_name_counts_and_is_kept(devpick):
+    text = "".join(f"{name}: {lines(host('ubuntu'))}" for name in ("10.0.0.2", "fe80::1"))
+    once = listed(devpick, save(devpick, text))
+    assert names(once) == ["10.0.0.2", "fe80::1"]
+    assert listed(devpick, save(devpick, lines(*once))) == once
+
+
+def test_the_newest_snapshot_of_a_host_counts(devpick):
+    old = host("n1", gpu(0), time="2027-01-01T00:00:00Z")
+    new = host("N1", gpu(0), gpu(1), time="2027-01-02T00:00:00Z")
+    result = devpick.run("list", *fleet(devpick, new, old))
+    assert "1 host. Usable GPUs: 2 of 2" in result.stdout
+    assert "only the newest counts" in result.stderr
+
+
+def test_hosts_that_failed_are_named_and_the_rest_still_count(devpick):
+    text = (
+        f"n1: {json.dumps(host('n1'))[:300]}\n"
+        f"n2: {lines(host('n2'))}"
+        "n3: bash: devpick: command not found\n"
+        "pdsh@head: n3: ssh exited with exit code 127\n"
+        "clush: n[4-5] (2): exited with exit code 255\n"
+        "srun: error: n6: task 5: Exited with exit code 2\n"
+        f"n7: {lines(host('n7', gpu(0, utilization=101)))}"
+        f"n8: {lines(host('n8')).replace('minor_number', chr(34))}"
+    )
+    result = devpick.run("list", "--machine", save(devpick, text))
+    assert "1 host." in result.stdout
+    said = dict(line.split(": ", 2)[1:] for line in result.stderr.splitlines())
+    assert sorted(said) == ["n1", "n3", "n4", "n5", "n6", "n7", "n8"]
+    assert "cut short" in said["n1"]
+    assert "command not found" in said["n3"]
+    assert "utilization must be a number from 0 to 100 (from line 7)" in said["n7"]
+
+
+def test_a_line_that_is_cut_short_does_not_take_the_next(devpick):
+    text = json.dumps(HOSTS[0])[:200] + "\n" + lines(*HOSTS[1:])
+    assert names(listed(devpick, save(devpick, text))) == NAMES[1:]
+
+
+def test_a_fleet_with_no_snapshot(devpick):
+    text = "clush: n1: exited with exit code 255\n"
+    assert "no host gave a snapshot" in devpick.error(1, "list", "--machine", "-", input=text)
+    (devpick.folder / "empty").mkdir()
+    assert "holds no snapshot" in devpick.error(1, "list", "--machine", devpick.folder / "empty")
+    assert "unknown API" in devpick.error(2, "list", "--api", "x", *fleet(devpick, *HOSTS))
+
+
+def test_many_hosts_with_properties_of_their_own(devpick):
+    hosts = [host(f"n{number}", gpu(0)) for number in range(300)]
+    for number, snapshot in enumerate(hosts):
+        snapshot["devices"][0]["apis"][0]["properties"]["serial"] = f"{number} " * 6000 + "."
+    got = listed(devpick, save(devpick, lines(*hosts)))
+    assert [s["devices"][0]["apis"] for s in got] == [s["devices"][0]["apis"] for s in hosts]
+
+
+def test_the_table(devpick):
+    lost = gpu(1, state="lost", reason="it fell off the bus")
+    text = devpick.out("list", *fleet(devpick, host("b", gpu(0), lost), host("a")))
+    rows = [" ".join(line.split()) for line in text.splitlines()]
+    assert rows[1] == "a 2 H100 160.0 GiB 160.0 GiB 580.65.06"
+    assert rows[2].startswith("b 1 of 2 H100 80.0 GiB 160.0 GiB")
+    assert "fell off the bus" in rows[3]
+    assert rows[-1] == "2 hosts. Usable GPUs: 3 of 4, with 240.0 GiB free."
+
+
+def test_a_hosts_name_stays_one_word(devpick):
+    source = fleet(devpick, host("-x; rm $(y)\x1b[2J", gpu(0, fp32=90000)), host("a"))
+    assert devpick.out("select", *source) == "_x__rm___y___2J cuda:0"
