@@ -27,7 +27,8 @@ FIGURES = {
     "launch_us": 4.5,
 }
 LIST_ONE_HOST = """
-import pathlib, sys, harness, nvidia
+import pathlib, sys, fit_families, harness, nvidia
+fit_families.llama_8b().write(pathlib.Path(sys.argv[1], "8b.gguf"))
 devpick = harness.Devpick(pathlib.Path(sys.argv[1]))
 cards = [nvidia.gpu("h100", n, nvlinks=nvidia.nvlinks(count=18)) for n in range(8)]
 devpick.use_nvidia(nvidia.machine(*cards))
@@ -93,6 +94,8 @@ def run(bench: Bench) -> Iterator[Result]:
         "list --machine each",
         *(f"list --format {form} --machine pdsh" for form in ("json", "csv", "gres", "prometheus")),
         "select --count 4 --machine pdsh",
+        "fit 8b.gguf --machine pdsh",
+        "fit --params 405B --machine pdsh",
         "doctor --expect good.json --hosts hosts --machine pdsh",
     ]
     for question in questions:

@@ -39,6 +39,16 @@ DEVPICK_API devpick_status devpick_fleet_select(devpick_fleet *fleet,
                                                 devpick_snapshot **snapshot,
                                                 devpick_selection **selection);
 
+/* devpick_fit() and devpick_fit_rough() on the best host: wholly on the GPU first, then the
+ * fastest. Unless the fleet is a single machine, the plan has its `host`. */
+DEVPICK_API devpick_status devpick_fleet_fit(devpick_fleet *fleet, const devpick_model *model,
+                                             const devpick_fit_options *options,
+                                             devpick_plan **plan);
+DEVPICK_API devpick_status devpick_fleet_fit_rough(devpick_fleet *fleet, const char *parameters,
+                                                   const char *quantisation,
+                                                   const devpick_fit_options *options,
+                                                   devpick_plan **plan);
+
 typedef struct devpick_fleet_diagnose_options {
     const char *expect; /* the snapshot of a good host, which each must match */
     const char *hosts;  /* a file of the hosts that must have answered, such as "gpu[01-64]" */

@@ -158,7 +158,8 @@ static const struct flag flags[] = {
 
 const struct verb verb_doctor = {
     .name = "doctor",
-    .summary = "Say why a GPU is missing, unusable or slow, and what mends it.",
+    .summary = "Say why a GPU is missing, unusable or slow, and what mends it. For a fleet, also "
+               "name the cards that are slower than their siblings.",
     .flags = (const struct flag *const[]){flags, json_flags, source_flags, NULL},
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "fit.h"
 
 #include "common.h"
+#include "fleet.h"
 #include "output.h"
 
 #include <stdlib.h>
@@ -13,7 +14,7 @@ struct job {
     const struct arguments *arguments;
     devpick_fit_options options;
     size_t form;
-    devpick_snapshot *snapshot;
+    devpick_fleet *fleet;
     bool may_measure;
     devpick_plan *plans[MOST_MODELS];
     size_t plan_count;
@@ -26,16 +27,17 @@ static devpick_status plan_once(const struct job *job, const devpick_model *mode
 {
     const char *parameters = given(job->arguments, "params");
     if (!parameters)
-        return devpick_fit(job->snapshot, model, &job->options, plan);
-    return devpick_fit_rough(job->snapshot, parameters, given(job->arguments, "quant"),
-                             &job->options, plan);
+        return devpick_fleet_fit(job->fleet, model, &job->options, plan);
+    return devpick_fleet_fit_rough(job->fleet, parameters, given(job->arguments, "quant"),
+                                   &job->options, plan);
 }
 
 /* A device that cannot be measured costs the plan its speed, and nothing else. */
 static bool measure_for(struct job *job, const devpick_plan *plan)
 {
     bool measured = false;
-    if (job->may_measure && devpick_plan_measure(plan, job->snapshot, &measured)) {
+    devpick_snapshot *single = devpick_fleet_single(job->fleet);
+    if (single && job->may_measure && devpick_plan_measure(plan, single, &measured)) {
         complain("%s", devpick_error());
         job->may_measure = false;
     }
@@ -46,6 +48,8 @@ static void add_plan(struct job *job, const devpick_model *model)
 {
     devpick_plan *plan;
     devpick_status status = plan_once(job, model, &plan);
+    if (!job->plan_count && !job->failure)
+        report_outcome(job->fleet, DEVPICK_OK);
     if (plan && !job->plan_count)
         job->may_measure |= devpick_value_flag(devpick_plan_value(plan), "provisional");
     if (plan && measure_for(job, plan)) {
@@ -133,6 +137,8 @@ static int print_result(const struct job *job, const devpick_plan *whole, const 
                  "characters or is not UTF-8: use --print args, and add -m yourself");
         return EXIT_USAGE;
     }
+    if (fits && job->form < JSON && devpick_value_get(plan, "host"))
+        printf("%s ", devpick_value_text(plan, "host", ""));
     if (job->form == JSON)
         status = print_json(devpick_plan_value(whole));
     else if (job->form == SCREEN)
@@ -221,12 +227,14 @@ static int run(const struct arguments *arguments)
     struct job job = {.arguments = arguments};
     int status = read_options(arguments, &job);
     if (status == 0)
-        status = take_snapshot_to_measure(arguments, &job.snapshot);
+        status =
+            open_fleet(arguments, (devpick_snapshot_options){.wake = true, .stay_connected = true},
+                       &job.fleet);
     if (status == 0)
         status = plan_and_print(&job);
     while (job.plan_count)
         devpick_plan_free(job.plans[--job.plan_count]);
-    devpick_snapshot_free(job.snapshot);
+    devpick_fleet_free(job.fleet);
     return status;
 }
 

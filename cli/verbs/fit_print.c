@@ -264,13 +264,14 @@ static void add_model_row(struct table *table, const devpick_value *plan)
     table_cell(table, PLAIN, "%.0d", fits ? (int)number(plan, "cpu_moe") : 0);
     table_cell(table, PLAIN, "%.0f", number(plan, "ctx"));
     table_cell(table, PLAIN, "%s", speed(plan, "tokens_per_second").text);
+    table_cell(table, PLAIN, "%s", fits ? text(plan, "host") : "");
 }
 
 static void print_comparison(const devpick_value *plans)
 {
     static const struct column columns[] = {
-        {"MODEL", WRAP},    {"SIZE", RIGHT},    {"FITS", LEFT},     {"LAYERS", RIGHT},
-        {"CPU MOE", RIGHT}, {"CONTEXT", RIGHT}, {"TOKENS/S", RIGHT}};
+        {"MODEL", WRAP},    {"SIZE", RIGHT},    {"FITS", LEFT},      {"LAYERS", RIGHT},
+        {"CPU MOE", RIGHT}, {"CONTEXT", RIGHT}, {"TOKENS/S", RIGHT}, {"HOST", LEFT}};
     struct table table = {.columns = columns, .column_count = COUNT(columns)};
     for (size_t i = 0; i < devpick_value_count(plans); i++)
         add_model_row(&table, devpick_value_at(plans, i));
@@ -327,6 +328,8 @@ static void print_without_model(const devpick_value *plan)
 
 void print_plan(const devpick_value *plan)
 {
+    if (devpick_value_get(plan, "host"))
+        print_line("Host", PLAIN, text(plan, "host"));
     if (devpick_value_get(plan, "models"))
         print_comparison(devpick_value_get(plan, "models"));
     else if (devpick_value_get(plan, "high"))

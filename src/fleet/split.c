@@ -1,8 +1,11 @@
 #include "fleet/split.h"
 
+#include "base/file.h"
+
 #include <stdlib.h>
 #include <string.h>
 
+static const int64_t MOST_EXPANDED = 256 * DP_MIB;
 static const char OPENING[] = "{\"format\"";
 
 bool dp_is_task(const char *label)
@@ -29,11 +32,11 @@ void dp_fleet_remark(struct dp_fleet *fleet, const char *host, const char *words
 static const char *cut_label(char **line)
 {
     static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                  "0123456789._-@:";
+                                  "0123456789._-@:[],";
     char *label = *line + strspn(*line, " ");
     size_t length = strspn(label, allowed);
-    if (length < 2 || length >= sizeof(struct dp_name) || label[length - 1] != ':' ||
-        !strchr(" \t{", label[length]))
+    if (length < 2 || *label == '[' || length >= sizeof(struct dp_name) ||
+        label[length - 1] != ':' || !strchr(" \t{", label[length]))
         return "";
     *line = label + length + (label[length] == ' ');
     label[length - 1] = '\0';
@@ -46,9 +49,42 @@ static struct dp_name host_of(const char *label)
     return dp_name_from(host, strlen(host));
 }
 
+/* A short range can stand for any amount of work, so all ranges together have a limit. */
+static devpick_status spend(struct dp_splitter *splitter, size_t hosts, size_t bytes_each)
+{
+    splitter->expanded += (int64_t)hosts * (int64_t)(bytes_each + sizeof(struct dp_name));
+    if (splitter->expanded > MOST_EXPANDED)
+        return dp_fail(DEVPICK_ERROR_FILE, "has ranges of hosts that stand for over %s",
+                       dp_size(MOST_EXPANDED).text);
+    return DEVPICK_OK;
+}
+
+/* "task 2: Exited" or "tasks 0-3: Exited" says whose those tasks were, so they are no hosts of
+ * their own. Adds what the first of them said. */
+static devpick_status claim_tasks(struct dp_splitter *splitter, const char *cause,
+                                  struct dp_name *said)
+{
+    const char *list = dp_after(cause, "task") ? strchr(cause, ' ') : NULL;
+    if (!list)
+        return DEVPICK_OK;
+    json_t *tasks = json_array();
+    struct dp_path range = dp_path("[%.*s]", (int)strcspn(list + 1, ":"), list + 1);
+    dp_names_expand(range.text, strlen(range.text), tasks);
+    size_t count = json_array_size(tasks);
+    for (size_t i = count; i-- > 0;) {
+        const char *task = json_string_value(json_array_get(tasks, i));
+        const char *words = json_string_value(json_object_get(splitter->guesses, task));
+        if (words)
+            dp_copy(said->text, sizeof said->text, words);
+        json_object_del(splitter->guesses, task);
+    }
+    json_decref(tasks);
+    return spend(splitter, count, 0);
+}
+
 /* "clush: node[3-4] (2): exited with exit code 255", "pdsh@head: node3: ssh exited with ..." and
  * "srun: error: node3: task 2: Exited with exit code 1"; the launchers say other things too. */
-static void read_launcher(struct dp_splitter *splitter, const char *words)
+static devpick_status read_launcher(struct dp_splitter *splitter, const char *words)
 {
     const char *hosts = dp_after(words, "error: ") ? dp_after(words, "error: ") : words;
     size_t length = strcspn(hosts, " ");
@@ -56,16 +92,21 @@ static void read_launcher(struct dp_splitter *splitter, const char *words)
     if (!cause || (hosts + length != cause + 1 && !dp_after(hosts + length, " (")) ||
         !(dp_contains(cause, "exited") || dp_contains(cause, "timeout") ||
           dp_after(cause, ": task") || dp_after(cause, ": connect")))
-        return;
+        return DEVPICK_OK;
+    struct dp_name said;
+    dp_copy(said.text, sizeof said.text, cause + 2);
+    devpick_status status = claim_tasks(splitter, cause + 2, &said);
     json_t *names = json_array();
     if (dp_names_expand(hosts, length - (hosts + length == cause + 1), names) == DEVPICK_OK)
         for (size_t i = 0; i < json_array_size(names); i++) {
             const char *host = json_string_value(json_array_get(names, i));
             const char *own = json_string_value(json_object_get(splitter->guesses, host));
-            dp_fleet_remark(splitter->fleet, host, own ? own : cause + 2);
+            dp_fleet_remark(splitter->fleet, host, own ? own : said.text);
             splitter->launched = true;
         }
+    size_t count = json_array_size(names);
     json_decref(names);
+    return status == DEVPICK_OK ? spend(splitter, count, 0) : status;
 }
 
 static bool is_launcher(const char *label)
@@ -108,7 +149,6 @@ static devpick_status start_record(struct dp_splitter *splitter, const char *lab
                                   .file = dp_copy_unless_empty(splitter->file),
                                   .line = splitter->line};
     dp_put_integer(splitter->unfinished, label, (int64_t)count);
-    splitter->launched |= *label != '\0';
     return DEVPICK_OK;
 }
 
@@ -149,7 +189,8 @@ static devpick_status read_text(struct dp_splitter *splitter, const char *label,
     for (; text < end; record = NULL) {
         char *start = record ? text : find_start(text);
         if (!start) {
-            read_words(splitter, label, text);
+            read_words(splitter, label,
+                       text + strlen(text) < end ? (char[]){"it is not UTF-8 text"} : text);
             break;
         }
         devpick_status status = record ? DEVPICK_OK : start_record(splitter, label, &record);
@@ -161,6 +202,11 @@ static devpick_status read_text(struct dp_splitter *splitter, const char *label,
         dp_text_add_bytes(&record->text, start, length);
         if (!record->text.data)
             return dp_fail_memory();
+        /* In one malformed snapshot, a key without quotes looks like a label. */
+        if (*label && !splitter->launched)
+            splitter->launched =
+                dp_after(start, OPENING) ||
+                (!record->brackets.depth && strstr(record->text.data, "\"format\""));
         text = start + length;
         if (record->brackets.depth == 0) {
             json_object_del(splitter->unfinished, label);
@@ -175,6 +221,32 @@ static char *skip_mark(char *text)
     return dp_after(text, "\xEF\xBB\xBF") ? text + 3 : text;
 }
 
+static devpick_status read_line(struct dp_splitter *splitter, const char *label, char *text,
+                                size_t length)
+{
+    if (is_launcher(label))
+        return read_launcher(splitter, text);
+    if (!dp_after(text, "devpick: "))
+        return read_text(splitter, label, skip_mark(text), text + length);
+    /* Its stderr may fall among a snapshot's pieces. */
+    read_words(splitter, label, text);
+    return DEVPICK_OK;
+}
+
+/* clush -bL prints a line once for all the hosts that said it: "node[3-4]: ...". */
+static devpick_status read_for_each(struct dp_splitter *splitter, const char *label, char *text,
+                                    size_t length)
+{
+    json_t *names = json_array();
+    bool valid = dp_names_expand(label, strlen(label), names) == DEVPICK_OK;
+    devpick_status status = spend(splitter, json_array_size(names), length);
+    for (size_t i = 0; valid && status == DEVPICK_OK && i < json_array_size(names); i++)
+        status = read_line(splitter, json_string_value(json_array_get(names, i)), text,
+                           strnlen(text, length));
+    json_decref(names);
+    return status;
+}
+
 devpick_status dp_split_line(struct dp_splitter *splitter, char *line, size_t length)
 {
     splitter->line++;
@@ -182,13 +254,8 @@ devpick_status dp_split_line(struct dp_splitter *splitter, char *line, size_t le
         line[--length] = '\0';
     char *text = skip_mark(line);
     const char *label = cut_label(&text);
-    if (is_launcher(label))
-        read_launcher(splitter, text);
-    else if (dp_after(text, "devpick: ")) /* its stderr, which may fall among a snapshot's pieces */
-        read_words(splitter, label, text);
-    else
-        return read_text(splitter, label, skip_mark(text), line + length);
-    return DEVPICK_OK;
+    length -= (size_t)(text - line);
+    return (strpbrk(label, "[,") ? read_for_each : read_line)(splitter, label, text, length);
 }
 
 void dp_split_end(struct dp_splitter *splitter)

@@ -12,6 +12,7 @@ struct dp_splitter {
     const char *file;   /* NULL unless it is in a folder */
     json_t *unfinished; /* an object: the index of each label's record */
     size_t line;
+    int64_t expanded;     /* the bytes that its ranges of hosts have stood for */
     bool launched;        /* some line was surely a launcher's */
     json_t *guesses;      /* remarks behind what is a label only if the file is launched */
     struct dp_name words; /* the first line that was none of these */

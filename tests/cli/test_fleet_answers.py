@@ -1,9 +1,10 @@
-"""select and doctor on a fleet."""
+"""select, fit and doctor on a fleet."""
 
 import json
 import random
 
 import pytest
+from fit_families import llama_1b, llama_8b
 from fleets import NORMAL, faults, fleet, gpu, host, lines, save
 from nvidia import gpu as board
 from nvidia import machine as rig
@@ -55,6 +56,31 @@ def test_cards_rank_alike_on_one_host_and_on_many(devpick, by):
         spec = devpick.out("select", "--by", by, *devpick.machine(host("all", *cards)))
         spread = fleet(devpick, *(host(f"n{index}", one) for index, one in enumerate(cards)))
         assert devpick.out("select", "--by", by, *spread) == f"n{spec[-1]} {spec}"
+
+
+def test_fit_answers_with_the_host(devpick, tmp_path):
+    model = llama_8b().write(tmp_path / "m.gguf")
+    fast = host("fast", gpu(0, slowed(1.1, "memory_gb_s")))
+    tiny = [host(name, cpu(), ram=2, available=1) for name in ("t1", "t2")]
+    source = fleet(devpick, host("a", gpu(0, gib=4)), host("b", gpu(0)), fast, *tiny)
+    alone = devpick.json("fit", model, *devpick.machine(fast))
+    assert devpick.json("fit", model, *source) == alone | {"host": "fast"}
+    assert devpick.out("fit", model, "--print", "layers", *source) == f"fast {alone['gpu_layers']}"
+    assert devpick.out("fit", model, *source).split()[:2] == ["Host", "fast"]
+    assert devpick.json("fit", "--params", "8B", *source)["host"] == "fast"
+    both = devpick.json("fit", model, llama_1b().write(tmp_path / "s.gguf"), *source)
+    assert [plan["host"] for plan in both["models"]] == ["fast", "fast"]
+    refusal = devpick.error(3, "fit", model, "--print", "args", *fleet(devpick, *tiny))
+    assert "none of the 2 hosts" in refusal
+
+
+def test_fit_on_a_large_fleet_finds_the_fastest_host_with_room(devpick, tmp_path):
+    rng = random.Random(3)
+    rivals = [host(f"big{n}", gpu(0, free=rng.uniform(1, 80))) for n in range(100)]
+    quick = slowed(2, "memory_gb_s")
+    rivals += [host(f"small{n}", gpu(0, quick, free=rng.uniform(1, 4))) for n in range(100)]
+    source = fleet(devpick, *rivals, host("both", gpu(0, slowed(1.2, "memory_gb_s"), free=9)))
+    assert devpick.json("fit", llama_8b().write(tmp_path / "m.gguf"), *source)["host"] == "both"
 
 
 def slowed(share, key="fp32_gflops", **more):

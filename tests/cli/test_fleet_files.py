@@ -93,6 +93,15 @@ def test_the_launchers_name_counts_and_is_kept(devpick):
     assert listed(devpick, save(devpick, lines(*once))) == once
 
 
+def test_a_line_that_clush_gathered_stands_for_each_host(devpick):
+    text = f"n[1-2],m: {lines(host('ubuntu'))}n[3-4]: Permission denied\n"
+    result = devpick.run("list", "--json", "--machine", "-", input=text)
+    assert names(map(json.loads, result.stdout.splitlines())) == ["m", "n1", "n2"]
+    assert result.stderr.count("Permission denied") == 2
+    endless = f"n[1-199999]: {lines(host('ubuntu'))}"
+    assert "ranges of hosts" in devpick.error(1, "list", "--machine", "-", input=endless)
+
+
 def test_the_newest_snapshot_of_a_host_counts(devpick):
     old = host("n1", gpu(0), time="2027-01-01T00:00:00Z")
     new = host("N1", gpu(0), gpu(1), time="2027-01-02T00:00:00Z")
@@ -124,6 +133,21 @@ def test_hosts_that_failed_are_named_and_the_rest_still_count(devpick):
 def test_a_line_that_is_cut_short_does_not_take_the_next(devpick):
     text = json.dumps(HOSTS[0])[:200] + "\n" + lines(*HOSTS[1:])
     assert names(listed(devpick, save(devpick, text))) == NAMES[1:]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{\n"format": 1,\nhost: {"name": "a"},\n"devices": []}',
+        lines(HOSTS[0]) + "trailing words",
+        json.dumps(HOSTS, indent=0),
+        json.dumps(HOSTS[0], indent=0)[:-5],
+    ],
+    ids=lambda _: "",
+)
+def test_one_malformed_snapshot_is_no_fleet(devpick, text):
+    source = "--machine", save(devpick, text)
+    assert devpick.error(1, "doctor", *source) == devpick.error(1, "measure", *source)
 
 
 def test_a_fleet_with_no_snapshot(devpick):
