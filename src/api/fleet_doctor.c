@@ -194,7 +194,8 @@ devpick_status devpick_fleet_diagnose(devpick_fleet *fleet,
     options = options ? options : &defaults;
     struct review review = {
         .survey = {examine, discard, &review.standard, .result_size = sizeof(struct result)},
-        .standard.tolerance = (options->tolerance ? options->tolerance : DEFAULT_TOLERANCE) / 100,
+        .standard.tolerance =
+            (options->tolerance > 0 ? options->tolerance : DEFAULT_TOLERANCE) / 100,
         .wanted = json_array(),
         .exam.findings = {json_array(), json_array()},
         .absent = json_object(),

@@ -11,10 +11,22 @@ static char *name_at(const json_t *json, const char *path)
     return dp_copy_unless_empty(dp_name_from(name, strlen(name)).text);
 }
 
+/* A snapshot starts with its host's name, which even a damaged one is likely to have kept. */
+static char *salvage_name(const char *text)
+{
+    const char *at = strstr(text, "\"host\":");
+    at = at ? at + strlen("\"host\":") : "";
+    at = dp_after(at + strspn(at, " {"), "\"name\":");
+    at = at ? dp_after(at + strspn(at, " "), "\"") : NULL;
+    return at && strchr(at, '"') ? dp_copy_unless_empty(dp_name_from(at, strcspn(at, "\"")).text)
+                                 : NULL;
+}
+
 void dp_record_identify(struct dp_record *record, const struct dp_snapshot *snapshot)
 {
     if (!snapshot) {
         record->damage = dp_copy_unless_empty(dp_error_message());
+        record->own_name = salvage_name(dp_text_get(&record->text));
         return;
     }
     if (!record->label)

@@ -138,7 +138,7 @@ static devpick_status start_record(struct dp_splitter *splitter, const char *lab
     size_t count = fleet->record_count;
     if (count == DP_MAX_HOSTS)
         return dp_fail(DEVPICK_ERROR_FILE, "is over the limit of %d snapshots", DP_MAX_HOSTS);
-    if ((count & (count - 1)) == 0) {
+    if (!fleet->records || (count & (count - 1)) == 0) {
         struct dp_record *grown = realloc(fleet->records, (2 * count + 1) * sizeof *grown);
         if (!grown)
             return dp_fail_memory();
@@ -247,15 +247,25 @@ static devpick_status read_for_each(struct dp_splitter *splitter, const char *la
     return status;
 }
 
-devpick_status dp_split_line(struct dp_splitter *splitter, char *line, size_t length)
+static devpick_status split_one(struct dp_splitter *splitter, char *line, size_t length)
 {
-    splitter->line++;
-    while (length && line[length - 1] == '\r')
-        line[--length] = '\0';
     char *text = skip_mark(line);
     const char *label = cut_label(&text);
     length -= (size_t)(text - line);
     return (strpbrk(label, "[,") ? read_for_each : read_line)(splitter, label, text, length);
+}
+
+devpick_status dp_split_line(struct dp_splitter *splitter, char *line, size_t length)
+{
+    splitter->line++;
+    devpick_status status = DEVPICK_OK;
+    for (char *end = line + length, *stop; status == DEVPICK_OK && line < end; line = stop + 1) {
+        stop = memchr(line, '\r', (size_t)(end - line));
+        stop = stop ? stop : end;
+        *stop = '\0';
+        status = split_one(splitter, line, (size_t)(stop - line));
+    }
+    return status;
 }
 
 void dp_split_end(struct dp_splitter *splitter)

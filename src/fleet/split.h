@@ -18,7 +18,7 @@ struct dp_splitter {
     struct dp_name words; /* the first line that was none of these */
 };
 
-/* `line` ends in a NUL at `length`, without its line feed. */
+/* `line` ends in a NUL at `length`, without its line feed. A CR ends a line too. */
 devpick_status dp_split_line(struct dp_splitter *splitter, char *line, size_t length);
 /* Adds the file's remarks to the fleet, and frees what the splitter holds. */
 void dp_split_end(struct dp_splitter *splitter);

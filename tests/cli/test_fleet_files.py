@@ -40,6 +40,7 @@ def each_alone(devpick):
         "Welcome!\nNote: be kind\n" + lines(*HOSTS),
         labelled("{name}: "),
         labelled("{name}:\t"),
+        labelled("{name}: ").replace("\n", "\r"),
         labelled("{name}:"),
         labelled("root@{name}: "),
         labelled("{task:3}: "),
@@ -91,6 +92,13 @@ def test_the_launchers_name_counts_and_is_kept(devpick):
     once = listed(devpick, save(devpick, text))
     assert names(once) == ["10.0.0.2", "fe80::1"]
     assert listed(devpick, save(devpick, lines(*once))) == once
+
+
+def test_a_damaged_snapshot_is_known_by_the_name_that_it_kept(devpick):
+    text = lines(host("a")) + '{"format":1,"host":{"name":"b","os":"li'
+    assert (
+        "b: its snapshot is cut short" in devpick.run("list", "--machine", "-", input=text).stderr
+    )
 
 
 def test_a_line_that_clush_gathered_stands_for_each_host(devpick):

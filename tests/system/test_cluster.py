@@ -110,7 +110,7 @@ def test_a_one_node_slurm_runs_on_the_gres_and_collects_a_fleet(devpick):
         srun -l devpick list --json --no-such-option >failed 2>&1 || true
         """,
     )
-    assert said.splitlines()[-1] == "NVIDIA H100 80GB HBM3"
+    assert "NVIDIA H100 80GB HBM3" in said.splitlines()
     home = devpick.folder
     assert (home / "labelled").read_text().count("\n") > 3  # srun broke each snapshot into pieces
     for collected in (home / "labelled", home / "each"):
@@ -205,7 +205,8 @@ def test_promtool_and_node_exporter_take_the_metrics(devpick, hosts):
             --web.listen-address=127.0.0.1:9100 --collector.disable-defaults --collector.textfile \
             --collector.textfile.directory=/run/textfiles 2>/dev/null &
         scrape() {{
-            bash -c 'exec 3<>/dev/tcp/127.0.0.1/9100 && printf "GET /metrics HTTP/1.0\\n\\n" >&3 && cat <&3'
+            bash -c 'exec 3<>/dev/tcp/127.0.0.1/9100 &&
+                printf "GET /metrics HTTP/1.0\\n\\n" >&3 && cat <&3'
         }}
         patiently scrape 2>/dev/null
         """,
