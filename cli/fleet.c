@@ -11,10 +11,8 @@ int open_fleet(const struct arguments *arguments, devpick_snapshot_options optio
                devpick_fleet **fleet)
 {
     *fleet = NULL;
-    bool fresh = options.fresh;
     if (read_source_options(arguments, &options) != 0)
         return EXIT_USAGE;
-    options.fresh |= fresh;
     devpick_status status = devpick_fleet_open(&options, fleet);
     return status == DEVPICK_OK ? 0 : fail(status);
 }

@@ -103,8 +103,7 @@ static int examine_fleet(const struct arguments *arguments)
     if (!given_percent(arguments, "tolerance", &options.tolerance))
         return EXIT_USAGE;
     devpick_fleet *fleet;
-    int status =
-        open_fleet(arguments, (devpick_snapshot_options){.wake = true, .fresh = true}, &fleet);
+    int status = open_fleet(arguments, (devpick_snapshot_options){.wake = true}, &fleet);
     if (status != 0)
         return status;
     const devpick_value *report;

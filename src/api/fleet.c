@@ -7,12 +7,22 @@
 
 enum { LEAST_FOR_A_THREAD = 16 };
 
+static devpick_status from_document(const devpick_snapshot_options *options, json_t *document,
+                                    devpick_snapshot **snapshot)
+{
+    devpick_snapshot_options saved = *options;
+    if (!saved.machine)
+        saved = (devpick_snapshot_options){.headroom = saved.headroom,
+                                           .has_headroom = saved.has_headroom};
+    return dp_snapshot_take(&saved, (struct dp_snapshot_extras){.document = document}, snapshot);
+}
+
 /* So that a malformed option is not blamed on every host. */
 static devpick_status check_options(const devpick_snapshot_options *options)
 {
     json_t *empty = json_pack("{si s[]}", "format", DP_SNAPSHOT_FORMAT, "devices");
     devpick_snapshot *snapshot = NULL;
-    devpick_status status = empty ? dp_snapshot_make(options, empty, &snapshot) : dp_fail_memory();
+    devpick_status status = empty ? from_document(options, empty, &snapshot) : dp_fail_memory();
     devpick_snapshot_free(snapshot);
     json_decref(empty);
     return status;
@@ -25,7 +35,7 @@ static devpick_status open_single(devpick_fleet *fleet, const struct dp_text *te
     json_t *json;
     devpick_status status = dp_json_parse(name, text, &json);
     if (status == DEVPICK_OK &&
-        (status = dp_snapshot_make(&fleet->options, json, &fleet->single)) == DEVPICK_ERROR_FILE)
+        (status = from_document(&fleet->options, json, &fleet->single)) == DEVPICK_ERROR_FILE)
         dp_error_set("%s: %s", name, dp_error_message());
     json_decref(json);
     return status;
@@ -100,7 +110,7 @@ static devpick_status open_record(const devpick_fleet *fleet, const struct dp_re
         return status;
     if (!keep_tickets)
         dp_pool_restore(&fleet->data.pool, json);
-    status = dp_snapshot_make(&fleet->options, json, snapshot);
+    status = from_document(&fleet->options, json, snapshot);
     json_decref(json);
     return status;
 }
@@ -112,7 +122,7 @@ devpick_status dp_fleet_snapshot(const devpick_fleet *fleet, size_t host,
         return open_record(fleet, &fleet->data.records[fleet->data.hosts[host]], false, snapshot);
     json_t *copy = json_deep_copy(fleet->single->data.json);
     devpick_status status =
-        copy ? dp_snapshot_make(&fleet->options, copy, snapshot) : dp_fail_memory();
+        copy ? from_document(&fleet->options, copy, snapshot) : dp_fail_memory();
     json_decref(copy);
     return status;
 }

@@ -41,8 +41,4 @@ devpick_status dp_fleet_snapshot(const devpick_fleet *fleet, size_t host,
 devpick_status dp_fleet_answer(devpick_fleet *fleet, devpick_status status, json_t *answer,
                                const devpick_value **value);
 
-/* devpick_snapshot_take(), with the document of `machine` at hand unless that is NULL. */
-devpick_status dp_snapshot_make(const devpick_snapshot_options *options, json_t *document,
-                                devpick_snapshot **snapshot);
-
 #endif

@@ -1,5 +1,4 @@
 #include "api/fleet.h"
-#include "backends/host/surroundings.h"
 #include "decide/diagnose/exam.h"
 #include "decide/diagnose/siblings.h"
 
@@ -171,6 +170,23 @@ static devpick_status read_standard(const devpick_fleet *fleet, const char *path
     return status;
 }
 
+/* A machine that can be asked is asked afresh, and for its surroundings too. */
+static devpick_status examine_all(devpick_fleet *fleet, struct dp_survey *survey)
+{
+    if (fleet->options.machine)
+        return dp_survey_run(fleet, survey);
+    devpick_snapshot *opened = fleet->single;
+    devpick_snapshot_options source = fleet->options;
+    source.fresh = true;
+    devpick_status status = dp_snapshot_take(
+        &source, (struct dp_snapshot_extras){.surroundings = true}, &fleet->single);
+    if (status == DEVPICK_OK)
+        status = dp_survey_run(fleet, survey);
+    devpick_snapshot_free(fleet->single);
+    fleet->single = opened;
+    return status;
+}
+
 static bool is_stdin(const char *path)
 {
     return path && strcmp(path, "-") == 0;
@@ -207,11 +223,8 @@ devpick_status devpick_fleet_diagnose(devpick_fleet *fleet,
     if (status == DEVPICK_OK && options->hosts)
         status = dp_names_load(options->hosts, review.wanted);
     review.standard.snapshot = good ? &good->data : NULL;
-    if (fleet->single && (fleet->single->is_live || fleet->options.root))
-        dp_surroundings_read(fleet->options.root ? fleet->options.root : "",
-                             dp_put(fleet->single->data.json, "surroundings", json_object()));
     json_t *answer = json_object();
-    if (status == DEVPICK_OK && (status = dp_survey_run(fleet, &review.survey)) == DEVPICK_OK)
+    if (status == DEVPICK_OK && (status = examine_all(fleet, &review.survey)) == DEVPICK_OK)
         write_report(&review, answer);
     dp_survey_end(&review.survey);
     devpick_snapshot_free(good);
