@@ -60,6 +60,7 @@ test: build-tests
 
 test-system: build-tests
 	@scripts/install-packages system
+	@scripts/unpack-packages $(BUILD)/servers servers
 	@scripts/install-python-tools $(VENV) requirements-system.txt
 	$(PYTEST) tests/system
 

@@ -2,7 +2,6 @@
 #ifndef CLI_FLEET_H
 #define CLI_FLEET_H
 
-#include "devpick_fleet.h"
 #include "verb.h"
 
 /* Adds the source's options to those that the caller has set. */

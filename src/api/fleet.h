@@ -3,7 +3,6 @@
 #define DP_API_FLEET_H
 
 #include "api/handles.h"
-#include "devpick_fleet.h"
 #include "fleet/fleet.h"
 
 struct devpick_fleet {

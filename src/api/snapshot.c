@@ -123,6 +123,8 @@ static devpick_status fill(const devpick_snapshot_options *options,
                                      .wake = options->wake};
     if (dp_is_remote(options))
         return read_remote(options, extras.surroundings, apis, snapshot);
+    if (extras.document)
+        return dp_snapshot_open(json_incref(extras.document), apis, &snapshot->data);
     if (options->machine)
         return read_file(options->machine, discovery.apis, &snapshot->data);
     devpick_status status =

@@ -122,7 +122,7 @@ static unsigned role(const struct dp_contest *contest, const struct dp_entrant *
     return dp_is_gpu(entrant->device) ? 1 : 2;
 }
 
-static uint64_t class_of(const struct dp_entrant *entrant)
+uint64_t dp_class_of(const struct dp_entrant *entrant)
 {
     static const char *const vendors[] = {"nvidia", "amd", "intel"};
     const char *vendor = entrant->device->vendor ? entrant->device->vendor : "";
@@ -143,7 +143,7 @@ static void score_speed(struct dp_entrant *entrant, bool by_class, bool as_if_id
                 device->memory.free * 10 < device->memory.total;
     entrant->standing |= stand(DP_STANDING_CROWDED, !as_if_idle && (device->leased || full));
     if (by_class)
-        entrant->standing |= class_of(entrant);
+        entrant->standing |= dp_class_of(entrant);
     /* The floor keeps faster cards ahead when all are saturated. */
     double idle = !as_if_idle && dp_known(device->utilization) ? 1 - device->utilization / 100 : 1;
     entrant->figure =

@@ -64,6 +64,8 @@ void dp_contest_judge(struct dp_contest *contest);
 struct dp_entrant *dp_contest_best(const struct dp_contest *contest);
 
 unsigned dp_standing(const struct dp_entrant *entrant, enum dp_standing part);
+/* The parts of a standing that count when a speed is unknown. */
+uint64_t dp_class_of(const struct dp_entrant *entrant);
 /* The first term that names the device by this route, or the spec's length. */
 size_t dp_contest_term(const struct dp_contest *contest, const struct devpick_device *device,
                        const struct dp_route *route);

@@ -30,7 +30,7 @@ static devpick_status answer(const json_t *request, void (*be_probe)(void *), js
                                         .timeout_seconds = dp_get_real(request, "timeout"),
                                         .fresh = dp_get_flag(request, "fresh"),
                                         .wake = dp_get_flag(request, "wake")};
-    struct dp_snapshot_extras extras = {dp_get_flag(request, "surroundings"), be_probe};
+    struct dp_snapshot_extras extras = {dp_get_flag(request, "surroundings"), be_probe, NULL};
     devpick_snapshot *snapshot;
     devpick_status status = dp_snapshot_take(&options, extras, &snapshot);
     if (status == DEVPICK_OK && dp_get(request, "measure")) {

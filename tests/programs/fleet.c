@@ -1,5 +1,5 @@
 /* Asks one fleet several questions in turn. */
-#include "devpick_fleet.h"
+#include "devpick.h"
 
 #include <stdio.h>
 
