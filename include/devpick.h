@@ -312,6 +312,7 @@ typedef struct devpick_diagnosis devpick_diagnosis;
 
 typedef struct devpick_diagnose_options {
     devpick_snapshot_options snapshot; /* drivers are always asked afresh */
+    const char *catalog; /* the folder of the one to compare with; NULL is the default */
     uint64_t reserved[12];
 } devpick_diagnose_options;
 
@@ -564,9 +565,10 @@ DEVPICK_API devpick_status devpick_fleet_fit_rough(devpick_fleet *fleet, const c
                                                    devpick_plan **plan);
 
 typedef struct devpick_fleet_diagnose_options {
-    const char *expect; /* the snapshot of a good host, which each must match */
-    const char *hosts;  /* a file of the hosts that must have answered, such as "gpu[01-64]" */
-    double tolerance;   /* the percentage by which a speed may fall short; 0 is 10 */
+    const char *expect;  /* the snapshot of a good host, which each must match */
+    const char *hosts;   /* a file of the hosts that must have answered, such as "gpu[01-64]" */
+    double tolerance;    /* the percentage by which a speed may fall short; 0 is 10 */
+    const char *catalog; /* as for devpick_diagnose(); only a single machine is compared with it */
     uint64_t reserved[12];
 } devpick_fleet_diagnose_options;
 

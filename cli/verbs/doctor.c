@@ -1,6 +1,7 @@
 #include "common.h"
 #include "fleet.h"
 #include "output.h"
+#include "verbs/catalog.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -99,7 +100,8 @@ static bool given_percent(const struct arguments *arguments, const char *name, d
 static int examine_fleet(const struct arguments *arguments)
 {
     devpick_fleet_diagnose_options options = {.expect = given(arguments, "expect"),
-                                              .hosts = given(arguments, "hosts")};
+                                              .hosts = given(arguments, "hosts"),
+                                              .catalog = given(arguments, "catalog")};
     if (!given_percent(arguments, "tolerance", &options.tolerance))
         return EXIT_USAGE;
     devpick_fleet *fleet;
@@ -115,7 +117,8 @@ static int examine_fleet(const struct arguments *arguments)
 
 static int examine_one(const struct arguments *arguments)
 {
-    devpick_diagnose_options options = {.snapshot.wake = true};
+    devpick_diagnose_options options = {.snapshot.wake = true,
+                                        .catalog = given(arguments, "catalog")};
     if (read_source_options(arguments, &options.snapshot) != 0)
         return EXIT_USAGE;
     devpick_diagnosis *diagnosis;
@@ -159,6 +162,6 @@ const struct verb verb_doctor = {
     .name = "doctor",
     .summary = "Say why a GPU is missing, unusable or slow, and what mends it. For a fleet, also "
                "name the cards that are slower than their siblings.",
-    .flags = (const struct flag *const[]){flags, json_flags, source_flags, NULL},
+    .flags = (const struct flag *const[]){flags, catalog_flags, json_flags, source_flags, NULL},
     .run = run,
 };

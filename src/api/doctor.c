@@ -12,11 +12,36 @@ struct devpick_diagnosis {
     json_t *report;
 };
 
-static devpick_status examine(devpick_snapshot_options source, devpick_diagnosis *diagnosis)
+devpick_status dp_compare_with_catalog(devpick_snapshot *snapshot, const char *folder)
 {
+    devpick_catalog *catalog;
+    /* Without a home there is no default catalog, and the other checks still count. */
+    devpick_status status =
+        devpick_catalog_open(&(devpick_catalog_options){.folder = folder}, &catalog);
+    if (status != DEVPICK_OK)
+        return folder ? status : DEVPICK_OK;
+    for (size_t i = 0; i < snapshot->data.device_count; i++) {
+        const struct devpick_device *device = &snapshot->data.devices[i];
+        const devpick_value *result = NULL;
+        if (dp_is_gpu(device))
+            devpick_catalog_compare(catalog, device, NULL, &result);
+        const json_t *figures = (const json_t *)(const void *)result;
+        /* A saved snapshot keeps the comparison that it came with, if there is no new one. */
+        if (json_object_size(figures))
+            dp_put(device->json, "catalog", json_deep_copy(figures));
+    }
+    devpick_catalog_close(catalog);
+    return DEVPICK_OK;
+}
+
+static devpick_status examine(const devpick_diagnose_options *options, devpick_diagnosis *diagnosis)
+{
+    devpick_snapshot_options source = options->snapshot;
     source.fresh = true;
     devpick_status status = dp_snapshot_take(
         &source, (struct dp_snapshot_extras){.surroundings = true}, &diagnosis->snapshot);
+    if (status == DEVPICK_OK)
+        status = dp_compare_with_catalog(diagnosis->snapshot, options->catalog);
     if (status != DEVPICK_OK)
         return status;
     struct dp_snapshot *snapshot = &diagnosis->snapshot->data;
@@ -40,7 +65,7 @@ devpick_status devpick_diagnose(const devpick_diagnose_options *options,
     devpick_diagnosis *made = calloc(1, sizeof *made);
     if (!made)
         return dp_fail_memory();
-    if ((status = dp_settle(examine(options->snapshot, made))) == DEVPICK_OK)
+    if ((status = dp_settle(examine(options, made))) == DEVPICK_OK)
         *diagnosis = made;
     else
         devpick_diagnosis_free(made);

@@ -222,6 +222,8 @@ devpick_status devpick_fleet_diagnose(devpick_fleet *fleet,
         status = read_standard(fleet, options->expect, &good);
     if (status == DEVPICK_OK && options->hosts)
         status = dp_names_load(options->hosts, review.wanted);
+    if (status == DEVPICK_OK && fleet->single)
+        status = dp_compare_with_catalog(fleet->single, options->catalog);
     review.standard.snapshot = good ? &good->data : NULL;
     json_t *answer = json_object();
     if (status == DEVPICK_OK && (status = examine_all(fleet, &review.survey)) == DEVPICK_OK)

@@ -264,7 +264,7 @@ def test_a_device_is_compared_with_others_of_its_model(devpick, catalog):
     assert compare(reading(1, name="Unheard of")) == {}
 
 
-def test_measure_shows_the_comparison(devpick, catalog):
+def test_measure_and_doctor_show_the_comparison(devpick, catalog):
     devpick.use_nvidia(nvidia.machine(nvidia.gpu("h100")))
     device = by_spec(devpick.json("measure", "cuda:0"), "cuda:0")
     measured = device["apis"][0]["measured"]
@@ -275,4 +275,11 @@ def test_measure_shows_the_comparison(devpick, catalog):
     assert f"100% of the catalog's {measured['memory_gb_s']}" in text
     assert "its FP32 rate is 50% of the median of 1 other reading of this model" in text
     assert text.count("other reading") == 1
+    devpick.run("doctor")
+    for source in ((), devpick.machine(devpick.json("list"))):
+        (finding,) = devpick.json("doctor", "--catalog", catalog.folder, *source, status=3)[
+            "findings"
+        ]
+        assert finding["id"] == "slower_than_catalog"
+        assert "FP32 rate is 50% of the median" in finding["message"]
     assert by_spec(devpick.json("list"), "cuda:0")["apis"][0]["measured"] != measured

@@ -122,6 +122,16 @@ static void check_speed(struct dp_exam *exam, const struct devpick_device *devic
     json_decref(assessment);
 }
 
+static void check_against_catalog(struct dp_exam *exam, const struct devpick_device *device)
+{
+    const char *key;
+    const json_t *figure;
+    json_object_foreach (dp_get(device->json, "catalog"), key, figure)
+        if (dp_get_flag(figure, "slow"))
+            dp_finding_add(exam, DP_FAULT, "slower_than_catalog", device, "is slow: %s",
+                           dp_get_text_or(figure, "message", key));
+}
+
 void dp_check_health(struct dp_exam *exam, const struct devpick_device *device)
 {
     if (device->state == DP_LOST) {
@@ -135,4 +145,5 @@ void dp_check_health(struct dp_exam *exam, const struct devpick_device *device)
     check_throttling(exam, device);
     check_link(exam, device);
     check_speed(exam, device);
+    check_against_catalog(exam, device);
 }
