@@ -11,12 +11,12 @@ const char *verb_word(const struct verb *verb)
     return space ? space + 1 : verb->name;
 }
 
-static const struct verb *find_verb(const struct verb *parent, const char *word)
+const struct verb *find_verb(const struct verb *parent, const char *word)
 {
     bool is_top = parent == verbs[0];
-    for (const struct verb *const *verb = is_top ? verbs + 1 : parent->subverbs; *verb; verb++)
-        if (strcasecmp(verb_word(*verb), word) == 0)
-            return *verb;
+    for (size_t i = 0; subverb_at(parent, i); i++)
+        if (strcasecmp(verb_word(subverb_at(parent, i)), word) == 0)
+            return subverb_at(parent, i);
     complain("unknown verb '%s': see 'devpick %s%s--help'", word, parent->name, is_top ? "" : " ");
     return NULL;
 }
@@ -44,20 +44,8 @@ static bool bring_subverb_forward(const struct verb *verb, int argc, char **argv
     return true;
 }
 
-static int help(int argc, char **argv)
-{
-    const struct verb *verb = argc > 1 ? find_verb(verbs[0], argv[1]) : verbs[0];
-    if (verb && verb->subverbs && argc > 2)
-        verb = find_verb(verb, argv[2]);
-    if (verb)
-        print_help(verb);
-    return verb ? 0 : EXIT_USAGE;
-}
-
 static int run(int argc, char **argv)
 {
-    if (argc > 1 && strcmp(argv[1], "help") == 0)
-        return help(argc - 1, argv + 1);
     int named = argc > 1 && argv[1][0] != '-';
     const struct verb *verb = named ? find_verb(verbs[0], argv[1]) : verbs[0];
     if (verb && verb->subverbs && bring_subverb_forward(verb, argc - 1, argv + 1))

@@ -1,4 +1,5 @@
-/* A verb and its options are described once; parsing and help both come from that. */
+/* A verb and its options are described once; parsing, help, the man page and the completions come
+ * from that. In help and summaries, `backticks` mark the words that a shell should offer. */
 #ifndef CLI_VERB_H
 #define CLI_VERB_H
 
@@ -47,9 +48,15 @@ struct arguments {
 
 /* The first is what runs when no verb is named. NULL ends the list. */
 extern const struct verb *const verbs[];
+extern const struct verb verb_help;
+extern const struct flag help_flag;
 
 /* The word that a user types for it: "add" for "catalog add". */
 const char *verb_word(const struct verb *verb);
+/* Those that may follow it; NULL past the end. */
+const struct verb *subverb_at(const struct verb *verb, size_t index);
+/* Prints the cause and returns NULL if there is none. */
+const struct verb *find_verb(const struct verb *parent, const char *word);
 
 /* Prints the cause and returns false if they are malformed. argv[0] is not looked at. */
 bool parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *arguments);

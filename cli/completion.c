@@ -1,0 +1,268 @@
+/* One table of what may follow each verb and option, in three shells' syntax. */
+#include "manual.h"
+#include "output.h"
+
+#include <string.h>
+
+extern const struct verb verb_select;
+
+enum kind { WORDS, FILES, FOLDERS, HOSTS };
+
+struct candidates {
+    enum kind kind;
+    char words[512]; /* each with a space after it */
+};
+
+/* `name` is what help calls the value. */
+static struct candidates candidates_for(const char *name, const char *help)
+{
+    struct candidates found = {WORDS, ""};
+    if (!name)
+        return found;
+    if (strstr(name, "FILE") || strstr(name, "PATH") || strstr(name, "MODEL"))
+        found.kind = FILES;
+    else if (strstr(name, "DIR"))
+        found.kind = FOLDERS;
+    else if (strstr(name, "HOST"))
+        found.kind = HOSTS;
+    else if (strstr(name, "SPEC"))
+        help = verb_select.summary;
+    for (const char *end; (help = strchr(help, '`')) && (end = strchr(help + 1, '`'));
+         help = end + 1)
+        APPEND(found.words, "%.*s ", (int)(end - help - 1), help + 1);
+    return found;
+}
+
+/* The verb whose sub-verbs may come next. */
+static const struct verb *chooses_among(const struct verb *verb)
+{
+    return verb == &verb_help ? verbs[0] : verb;
+}
+
+static struct candidates operand_candidates(const struct verb *verb)
+{
+    struct candidates found = candidates_for(verb->operands, verb->summary);
+    for (size_t i = 0; subverb_at(chooses_among(verb), i); i++)
+        APPEND(found.words, "%s ", verb_word(subverb_at(chooses_among(verb), i)));
+    return found;
+}
+
+static bool needs_value(const struct flag *flag)
+{
+    return flag->value && !has_optional_value(flag);
+}
+
+/* For single quotes, with a backslash before each of `special`. */
+static struct phrase quoted(const char *help, const char *quote, const char *special)
+{
+    struct phrase plain = unmarked(help);
+    struct phrase result = {""};
+    for (const char *at = plain.text; *at; at++)
+        if (*at == '\'')
+            APPEND(result.text, "%s", quote);
+        else
+            APPEND(result.text, "%s%c", strchr(special, *at) ? "\\" : "", *at);
+    return result;
+}
+
+/* ---- bash ---- */
+
+static void print_bash_reply(struct candidates found)
+{
+    static const char *const actions[] = {"", "file", "directory", "hostname"};
+    printf(") words='%s' action=%s ;;\n", found.words, actions[found.kind]);
+}
+
+static void print_bash_path(const struct verb *verb)
+{
+    if (verb != verbs[0])
+        printf("        '%s') verb='%s' ;;\n", verb->name, verb->name);
+}
+
+static void print_bash_verb(const struct verb *verb)
+{
+    const struct flag *flag;
+    for (size_t i = 0; (flag = flag_at(verb, i)); i++) {
+        if (!needs_value(flag))
+            continue;
+        printf("    '%s|--%s|'*", verb->name, flag->name);
+        if (flag->alias)
+            printf(" | '%s|-%s|'*", verb->name, flag->alias);
+        print_bash_reply(candidates_for(flag->value, flag->help));
+    }
+    printf("    '%s|'*'|-'*) words='", verb->name);
+    for (size_t i = 0; (flag = flag_at(verb, i)); i++)
+        printf("--%s ", flag->name);
+    printf("' ;;\n    '%s|'*", verb->name);
+    print_bash_reply(operand_candidates(verb));
+}
+
+void print_bash_completion(void)
+{
+    puts("_devpick() {\n"
+         "    local cur=$2 prev=$3 verb= words= action= i\n"
+         "    [[ $cur == = ]] && cur=\n"
+         "    [[ $prev == = ]] && prev=${COMP_WORDS[COMP_CWORD - 2]}\n"
+         "    for ((i = 1; i < COMP_CWORD; i++)); do\n"
+         "        case ${verb:+$verb }${COMP_WORDS[i]} in\n"
+         "        *' --')\n"
+         "            declare -F _command_offset >/dev/null && _command_offset $((i + 1))\n"
+         "            return ;;");
+    each_verb(print_bash_path);
+    puts("        esac\n"
+         "    done\n"
+         "    case \"$verb|$prev|$cur\" in");
+    each_verb(print_bash_verb);
+    puts("    esac\n"
+         "    COMPREPLY=()\n"
+         "    [[ $action == file ]] && compopt -o default 2>/dev/null && return\n"
+         "    [[ $action == directory ]] && compopt -o dirnames 2>/dev/null && return\n"
+         "    while IFS= read -r i; do\n"
+         "        COMPREPLY+=(\"$i\")\n"
+         "    done < <(compgen ${action:+-A $action} -W \"$words\" -- \"$cur\")\n"
+         "}\n"
+         "complete -F _devpick devpick");
+}
+
+/* ---- zsh ---- */
+
+static struct phrase zsh_action(struct candidates found)
+{
+    static const char *const actions[] = {" ", "_files", "_files -/", "_hosts"};
+    struct phrase action = {""};
+    if (found.kind == WORDS && *found.words)
+        APPEND(action.text, "(%s)", found.words);
+    else
+        APPEND(action.text, "%s", actions[found.kind]);
+    return action;
+}
+
+static void print_zsh_flag(const char *dashes, const char *name, const struct flag *flag)
+{
+    const char *joint = needs_value(flag) ? "=" : flag->value ? "=-" : "";
+    printf(" \\\n            '%s%s%s[%s]", dashes, name, joint,
+           quoted(flag->help, "'\\''", "[]:\\").text);
+    if (flag->value)
+        printf("%s:%s:%s", needs_value(flag) ? "" : ":", flag->name,
+               zsh_action(candidates_for(flag->value, flag->help)).text);
+    putchar('\'');
+}
+
+static void print_zsh_verb(const struct verb *verb)
+{
+    printf("    '%s')\n        _arguments", verb->name);
+    const struct flag *flag;
+    for (size_t i = 0; (flag = flag_at(verb, i)); i++) {
+        print_zsh_flag("--", flag->name, flag);
+        if (flag->alias)
+            print_zsh_flag("-", flag->alias, flag);
+    }
+    if (verb->operands || subverb_at(verb, 0))
+        printf(" \\\n            '%s:%s:%s'", verb->most_operands > 1 ? "*" : "",
+               verb->operands ? verb->operands : "VERB", zsh_action(operand_candidates(verb)).text);
+    puts(" ;;");
+}
+
+static void print_zsh_path(const struct verb *verb)
+{
+    if (verb != verbs[0])
+        printf("        '%s') verb='%s' at=$i ;;\n", verb->name, verb->name);
+}
+
+void print_zsh_completion(void)
+{
+    puts("#compdef devpick\n"
+         "_devpick() {\n"
+         "    local verb= at=1 i\n"
+         "    for ((i = 2; i < CURRENT; i++)); do\n"
+         "        case ${verb:+$verb }$words[i] in\n"
+         "        *' --') shift $i words; ((CURRENT -= i)); _normal; return ;;");
+    each_verb(print_zsh_path);
+    puts("        esac\n"
+         "    done\n"
+         "    shift $((at - 1)) words\n"
+         "    ((CURRENT -= at - 1))\n"
+         "    case $verb in");
+    each_verb(print_zsh_verb);
+    puts("    esac\n"
+         "}\n"
+         "if [[ $zsh_eval_context[-1] == loadautofunc ]]; then\n"
+         "    _devpick \"$@\"\n"
+         "else\n"
+         "    compdef _devpick devpick\n"
+         "fi");
+}
+
+/* ---- fish ---- */
+
+static void start_fish_rule(const struct verb *verb)
+{
+    printf("complete -c devpick -n '__devpick_at \"%s\"'", verb->name);
+}
+
+static void print_fish_candidates(struct candidates found)
+{
+    static const char *const commands[] = {"", "", "(__fish_complete_directories)",
+                                           "(__fish_print_hostnames)"};
+    printf(" %s", found.kind == FILES ? "-F" : "-f");
+    if (*found.words || *commands[found.kind])
+        printf(" -a '%s%s'", found.words, commands[found.kind]);
+}
+
+static void end_fish_rule(const char *help)
+{
+    printf(" -d '%s'\n", quoted(help, "\\'", "\\").text);
+}
+
+static void print_fish_verb(const struct verb *verb)
+{
+    const struct flag *flag;
+    for (size_t i = 0; (flag = flag_at(verb, i)); i++) {
+        start_fish_rule(verb);
+        printf(" -l %s", flag->name);
+        if (flag->alias)
+            printf(" -o %s", flag->alias);
+        if (needs_value(flag)) {
+            fputs(" -r", stdout);
+            print_fish_candidates(candidates_for(flag->value, flag->help));
+        }
+        end_fish_rule(flag->help);
+    }
+    const struct verb *below;
+    for (size_t i = 0; (below = subverb_at(chooses_among(verb), i)); i++) {
+        start_fish_rule(verb);
+        printf(" -a %s", verb_word(below));
+        end_fish_rule(below->summary);
+    }
+    start_fish_rule(verb);
+    print_fish_candidates(candidates_for(verb->operands, verb->summary));
+    putchar('\n');
+}
+
+static void print_fish_path(const struct verb *verb)
+{
+    if (verb != verbs[0])
+        printf(" '%s'", verb->name);
+}
+
+void print_fish_completion(void)
+{
+    fputs("function __devpick_at\n    set -l verbs", stdout);
+    each_verb(print_fish_path);
+    puts("\n    set -l verb\n"
+         "    for word in (commandline -opc)[2..-1]\n"
+         "        test \"$word\" = --; and test $argv[1] = --; and return 0\n"
+         "        test \"$word\" = --; and return 1\n"
+         "        contains -- (string join -- ' ' $verb $word) $verbs; and set -a verb $word\n"
+         "    end\n"
+         "    test \"$verb\" = $argv[1]\n"
+         "end\n"
+         "function __devpick_command\n"
+         "    set -l words (commandline -opc) (commandline -ct)\n"
+         "    set -l start (math (contains -i -- -- $words) + 1)\n"
+         "    complete -C (string join -- ' ' (string escape -- $words[$start..-1]) | string "
+         "replace \"''\" '')\n"
+         "end\n"
+         "complete -c devpick -n '__devpick_at --' -f -a '(__devpick_command)'");
+    each_verb(print_fish_verb);
+}
