@@ -1,0 +1,51 @@
+"""Find this machine's compute devices, measure them, and pick one for a job."""
+
+from ._dispatch import Verdict, dispatch
+from ._errors import (
+    ArgumentError,
+    BusyError,
+    DeviceWarning,
+    DoesNotFitError,
+    Error,
+    FileError,
+    NoMatchError,
+    StateError,
+)
+from ._fit import Plan, fit
+from ._lease import Lease, lease
+from ._library import c as _c
+from ._measure import Measurement, measure
+from ._runtime import Runtime, init, shutdown
+from ._select import Selection, select
+from ._snapshot import Budget, Device, Snapshot, snapshot
+from ._torch import torch_device
+
+__version__: str = _c.devpick_version().decode()
+__all__ = [
+    "ArgumentError",
+    "Budget",
+    "BusyError",
+    "Device",
+    "DeviceWarning",
+    "DoesNotFitError",
+    "Error",
+    "FileError",
+    "Lease",
+    "Measurement",
+    "NoMatchError",
+    "Plan",
+    "Runtime",
+    "Selection",
+    "Snapshot",
+    "StateError",
+    "Verdict",
+    "dispatch",
+    "fit",
+    "init",
+    "lease",
+    "measure",
+    "select",
+    "shutdown",
+    "snapshot",
+    "torch_device",
+]

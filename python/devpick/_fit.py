@@ -1,0 +1,150 @@
+"""Fitting GGUF models."""
+
+from __future__ import annotations
+
+from ctypes import byref, c_bool, c_size_t, c_void_p
+
+from ._errors import ArgumentError, DoesNotFitError, warn
+from ._library import Handle, as_text, as_whole, c, check, json_of, last_error, text_from
+from ._options import SOURCE, accept
+from ._snapshot import Result, Snapshot, take
+from ._structs import devpick_fit_options
+from ._task import Task
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from os import PathLike
+    from typing import Any
+
+    from typing_extensions import Unpack
+
+    from ._options import Source
+
+_TRAINED_CTX = -1
+
+
+class Plan(Result):
+    """How llama.cpp should run a model: `args` are its flags, `gpu_layers` its n_gpu_layers.
+
+    Of several models it is the best one's, and `others` has the rest in order.
+    """
+
+    def __init__(self, report: dict[str, Any]) -> None:
+        super().__init__(report)
+        self.fits: bool = report["fits"]
+        self.placement: str = report["placement"]
+        self.gpu_layers: int | None = report.get("gpu_layers")
+        self.ctx: int | None = report.get("ctx")
+        self.instances: int | None = report.get("instances")
+        self.tokens_per_second: float | None = report.get("tokens_per_second")
+        self.args: list[str] = report.get("args", [])
+        self.others: list[Plan] = []
+
+    def __repr__(self) -> str:
+        if not self.fits:
+            return "<Plan that does not fit>"
+        return f"<Plan {self.placement}: {' '.join(self.args) or 'fits'}>"
+
+
+class _Planner:
+    def __init__(self, snapshot: Handle, options: devpick_fit_options, may_measure: bool) -> None:
+        self.snapshot = snapshot
+        self.options = options
+        self.may_measure = may_measure
+        self.plans: list[Handle] = []
+        self.refusal = ""
+
+    def _plan(self, function: Callable[..., int], *subject: object) -> Handle:
+        plan = Handle(c.devpick_plan_free)
+        status = function(self.snapshot, *subject, byref(self.options), byref(plan))
+        if not plan:
+            check(status)
+        self.refusal = last_error() if status else ""
+        return plan
+
+    def add(self, function: Callable[..., int], *subject: object) -> None:
+        plan = self._plan(function, *subject)
+        measured = c_bool()
+        if self.may_measure and not self.refusal:
+            # A device that cannot be measured costs the plan its speed, and nothing else.
+            self.may_measure = not c.devpick_plan_measure(plan, self.snapshot, byref(measured))
+        self.plans.append(self._plan(function, *subject) if measured else plan)
+
+    def add_models(self, source: object, projector: object) -> None:
+        for name in text_from(c.devpick_model_list, as_text(source)).split("\n")[:-1]:
+            model = Handle(c.devpick_model_free)
+            check(c.devpick_model_open(as_text(name), as_text(projector), byref(model)))
+            self.add(c.devpick_fit, model)
+
+    def best(self) -> Plan:
+        if len(self.plans) == 1:
+            return Plan(json_of(c.devpick_plan_value(self.plans[0])))
+        self.refusal = "none of the models fits"
+        plans = (c_void_p * len(self.plans))(*self.plans)
+        comparison = Handle(c.devpick_plan_free)
+        check(c.devpick_plan_compare(plans, c_size_t(len(plans)), byref(comparison)))
+        best, *others = map(Plan, json_of(c.devpick_plan_value(comparison))["models"])
+        best.others = others
+        return best
+
+
+def fit(
+    *models: str | PathLike[str],
+    mmproj: str | PathLike[str] | None = None,
+    params: str | None = None,
+    quant: str | None = None,
+    device: str | None = None,
+    ctx: int | None = None,
+    gpu_layers: int | None = None,
+    cpu_moe: int | None = None,
+    cache_type_k: str | None = None,
+    cache_type_v: str | None = None,
+    flash_attention: bool = True,
+    ubatch: int | None = None,
+    parallel: int | None = None,
+    **source: Unpack[Source],
+) -> Plan:
+    """Plans a GGUF model's run from its header, or raises DoesNotFitError.
+
+    A model is a path, a URL, "ollama:NAME" or "hf:OWNER/REPO[:QUANT]". `params` ("70B") and `quant`
+    give a rough range instead. As in llama.cpp, ctx=0 is the trained context and -1 is all layers.
+    """
+    accept("fit", source, *SOURCE)
+    if (models and params) or (quant and not params) or (mmproj and not models):
+        raise ArgumentError("give models, with any mmproj, or else params, with any quant")
+    options = devpick_fit_options(
+        spec=as_text(device),
+        cache_type_k=as_text(cache_type_k),
+        cache_type_v=as_text(cache_type_v),
+        ctx=_TRAINED_CTX if ctx == 0 else as_whole("ctx", ctx, 0),
+        ubatch=as_whole("ubatch", ubatch),
+        parallel=as_whole("parallel", parallel),
+        gpu_layers=as_whole("gpu_layers", gpu_layers, -1),
+        cpu_moe=as_whole("cpu_moe", cpu_moe, -1),
+        has_gpu_layers=gpu_layers is not None,
+        has_cpu_moe=cpu_moe is not None,
+        no_flash_attention=not flash_attention,
+    )
+    check(c.devpick_fit_check(byref(options)))
+
+    def work() -> Plan:
+        is_own = not isinstance(source.get("machine"), Snapshot)
+        planner = _Planner(take(source, stay_connected=True), options, may_measure=is_own)
+        for model in models:
+            planner.add_models(model, mmproj)
+        if params:
+            planner.add(c.devpick_fit_rough, as_text(params), as_text(quant))
+        elif not models:
+            planner.add(c.devpick_fit, None)
+        plan = planner.best()
+        if plan.fits:
+            return plan
+        error = DoesNotFitError(planner.refusal)
+        error.plan = plan
+        raise error
+
+    plan = Task().run(work)
+    for warning in plan.report.get("warnings", ()):
+        warn(warning)
+    return plan

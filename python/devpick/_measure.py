@@ -1,0 +1,76 @@
+"""Measuring devices."""
+
+from __future__ import annotations
+
+from ctypes import byref
+
+from ._errors import warn
+from ._library import Pointer, as_seconds, as_text, as_whole, c, check, json_of
+from ._options import REACHING, accept
+from ._snapshot import Result, take
+from ._structs import devpick_measure_options
+from ._task import Task
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from typing_extensions import Unpack
+
+    from ._options import Reaching
+
+
+class Measurement(Result):
+    """One device's `figures`, such as fp32_gflops, or the reason why it was `skipped`."""
+
+    def __init__(self, report: dict[str, Any]) -> None:
+        super().__init__(report)
+        self.spec: str = report["spec"]
+        self.name: str = report.get("name", "")
+        self.figures: dict[str, Any] = report.get("measured", {})
+        self.skipped: str | None = report.get("skipped")
+
+    def __repr__(self) -> str:
+        rates = (
+            f"{key}={figure:.0f}"
+            for key, figure in self.figures.items()
+            if key.endswith(("_gflops", "_gb_s"))
+        )
+        outcome = f"skipped: {self.skipped}" if self.skipped else " ".join(rates)
+        return f"<Measurement {self.spec} {self.name!r} {outcome}>"
+
+
+def measure(
+    spec: str | None = None,
+    *,
+    count: int | None = None,
+    only_missing: bool = False,
+    duration: float | str | None = None,
+    progress: Callable[[dict[str, Any]], object] | None = None,
+    **source: Unpack[Reaching],
+) -> list[Measurement]:
+    """Measures every idle device, or those that `spec` names, and stores the figures.
+
+    With `duration` it holds an FP32 load for that long instead, and stores nothing.
+    """
+    accept("measure", source, *REACHING)
+    task = Task()
+    options = devpick_measure_options(
+        spec=as_text(spec),
+        count=as_whole("count", count),
+        only_missing=only_missing,
+        duration_seconds=as_seconds(duration),
+        progress=task.callback(lambda event: json_of(Pointer(event)), progress),
+    )
+
+    def work() -> list[Measurement]:
+        snapshot = take(source, stay_connected=True)
+        check(c.devpick_measure(snapshot, byref(options)))
+        return [Measurement(entry) for entry in json_of(c.devpick_measure_report(snapshot))]
+
+    results = task.run(work)
+    for result in results:
+        if "not_stored" in result.report:
+            warn(f"the figures were not stored: {result.report['not_stored']}")
+    return results

@@ -1,0 +1,109 @@
+"""Choosing devices."""
+
+from __future__ import annotations
+
+from ctypes import byref, c_size_t
+
+from ._errors import warn
+from ._library import Handle, Pointer, as_text, c, check, decode, json_of, text_from
+from ._options import CHOOSING, SOURCE, accept, select_options
+from ._snapshot import Budget, Device, take
+from ._task import Task
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from typing_extensions import Unpack
+
+    from ._options import ChoosingAnywhere
+    from ._structs import devpick_select_options
+
+
+def variables(lines: str) -> dict[str, str]:
+    return dict(line.split("=", 1) for line in lines.split("\n") if line)
+
+
+class Selection:
+    """The chosen devices. `spec`, `device`, `budget` and `torch` are the first one's."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    def _format(self, form: str) -> str:
+        return text_from(c.devpick_selection_format, self._handle, as_text(form))
+
+    def format(self, form: str) -> list[str]:
+        """The lines of `devpick select --print FORM`."""
+        return self._format(form).splitlines()
+
+    @property
+    def specs(self) -> list[str]:
+        return self.format("spec")
+
+    @property
+    def spec(self) -> str:
+        return self.specs[0]
+
+    @property
+    def devices(self) -> list[Device]:
+        chosen = (
+            c.devpick_selection_device(self._handle, c_size_t(index))
+            for index in range(len(self.specs))
+        )
+        return [Device(json_of(c.devpick_device_value(device))) for device in chosen]
+
+    @property
+    def device(self) -> Device:
+        return self.devices[0]
+
+    @property
+    def budget(self) -> Budget:
+        return self.device.budget
+
+    @property
+    def torch(self) -> str:
+        """Its name in PyTorch."""
+        return self.format("torch")[0]
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables that hide the other devices from a program."""
+        return variables(self._format("env"))
+
+    @property
+    def warning(self) -> str | None:
+        """Set if a GPU or a driver that might have won does not work."""
+        return decode(c.devpick_selection_warning(self._handle)) or None
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """The ranking, and why each loser lost, as `devpick select --json` prints it."""
+        value = Pointer()
+        check(c.devpick_selection_explain(self._handle, byref(value)))
+        report: dict[str, Any] = json_of(value)
+        return report
+
+    def __str__(self) -> str:
+        return ",".join(self.specs)
+
+    def __repr__(self) -> str:
+        return f"<Selection {'; '.join(self.format('line'))}>"
+
+
+def choose(snapshot: Handle, options: devpick_select_options) -> Handle:
+    handle = Handle(c.devpick_selection_free, snapshot)
+    check(c.devpick_select(snapshot, byref(options), byref(handle)))
+    return handle
+
+
+def select(
+    spec: str | None = None, *, count: int | None = None, **options: Unpack[ChoosingAnywhere]
+) -> Selection:
+    """Picks the best device that `spec` names, or the best `count`. It opens none of them."""
+    accept("select", options, *CHOOSING, *SOURCE)
+    wish = select_options(spec, options, count)
+    check(c.devpick_select_check(byref(wish)))
+    selection = Selection(Task().run(lambda: choose(take(options), wish)))
+    warn(selection.warning)
+    return selection

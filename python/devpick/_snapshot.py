@@ -1,0 +1,110 @@
+"""Snapshots and their devices."""
+
+from __future__ import annotations
+
+from ctypes import byref
+
+from ._errors import ArgumentError
+from ._library import Handle, c, check, json_of, size_text
+from ._options import SOURCE, accept, source_options
+from ._task import Task
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from typing_extensions import Unpack
+
+    from ._options import Source
+
+
+class Result:
+    """`report` is the command's JSON for it, in which an unknown value is a missing key."""
+
+    def __init__(self, report: dict[str, Any]) -> None:
+        self.report = report
+
+
+class Budget:
+    """Bytes that a job may allocate; `dispatch` is for one allocation. 0 where it is unknown."""
+
+    def __init__(self, figures: Mapping[str, int]) -> None:
+        self.limit = figures.get("limit", 0)
+        self.recommended = figures.get("recommended", 0)
+        self.dispatch = figures.get("dispatch", 0)
+
+    def __repr__(self) -> str:
+        sizes = (f"{name} {size_text(size)}" for name, size in vars(self).items())
+        return f"<Budget {', '.join(sizes)}>"
+
+
+class Device(Result):
+    def __init__(self, report: dict[str, Any]) -> None:
+        super().__init__(report)
+        memory = report.get("memory", {})
+        specs = [api["spec"] for api in report.get("apis", ()) if "spec" in api]
+        self.id: str = report["id"]
+        self.name: str = report.get("name", "")
+        self.kind: str | None = report.get("kind")
+        self.state: str = report.get("state", "ok")
+        self.spec: str | None = specs[0] if specs else None
+        self.vendor: str | None = report.get("vendor")
+        self.uuid: str | None = report.get("uuid")
+        self.total: int | None = memory.get("total")
+        self.free: int | None = memory.get("free")
+        self.utilization: float | None = report.get("utilization")
+        self.budget = Budget(report.get("budget", {}))
+
+    def __repr__(self) -> str:
+        words = [self.spec or self.id, repr(self.name)]
+        if self.total is not None:
+            words.append(size_text(self.total))
+        if self.state != "ok":
+            words.append(self.state)
+        return f"<Device {' '.join(words)}>"
+
+
+class Snapshot:
+    """A machine at one moment. Pass it as `machine` to decide without probing again."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """What `devpick list --json` prints; saved as JSON, it can be read back as `machine`."""
+        report: dict[str, Any] = json_of(c.devpick_snapshot_value(self._handle))
+        return report
+
+    @property
+    def devices(self) -> list[Device]:
+        return [Device(device) for device in self.report["devices"]]
+
+    def __repr__(self) -> str:
+        lines = "".join(f"\n  {device!r}" for device in self.devices)
+        return f"<Snapshot of {self.report.get('host', {}).get('name', 'a machine')}:{lines}>"
+
+
+def take(source: Mapping[str, Any], wake: bool = True, stay_connected: bool = False) -> Handle:
+    """The snapshot that `source` names. It may block, so call it inside a task."""
+    machine = source.get("machine")
+    if isinstance(machine, Snapshot):
+        for name in SOURCE:
+            if name not in ("machine", "api") and source.get(name) is not None:
+                raise ArgumentError(f"{name} cannot go with a Snapshot: give it to snapshot()")
+        return machine._handle
+    options = source_options(source, wake)
+    options.stay_connected = stay_connected
+    handle = Handle(c.devpick_snapshot_free)
+    check(c.devpick_snapshot_take(byref(options), byref(handle)))
+    return handle
+
+
+def snapshot(*, wake: bool = False, **source: Unpack[Source]) -> Snapshot:
+    """Lists the devices. A driver that fails does not fail the call: the snapshot records it.
+
+    Set `wake` to let it wake a sleeping GPU, as choosing one from the snapshot may need.
+    """
+    accept("snapshot", source, *SOURCE)
+    return Snapshot(Task().run(lambda: take(source, wake)))

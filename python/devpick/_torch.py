@@ -1,0 +1,82 @@
+"""What the installed PyTorch was built for, read without starting CUDA."""
+
+from __future__ import annotations
+
+from ._errors import NoMatchError, warn
+from ._options import CHOOSING, PROBING, accept, select_options
+from ._select import Selection, choose
+from ._snapshot import Snapshot, take
+from ._task import Task
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from typing_extensions import Unpack
+
+    from ._options import ChoosingHere
+
+
+def _targets(torch: Any) -> list[str]:
+    """torch.cuda.get_arch_list() would start CUDA, and so break fork()."""
+    flags = getattr(torch._C, "_cuda_getArchFlags", lambda: None)()
+    return str(flags or "").split()
+
+
+def _runs_on(target: str, capability: str) -> bool:
+    """Machine code suits later chips of its major version, PTX all later ones."""
+    kind, _, name = target.partition("_")
+    built, chip = int(name.rstrip("af")), int(capability.replace(".", ""))
+    if name.endswith("a"):
+        return built == chip
+    spans_majors = kind == "compute" and not name.endswith("f")
+    return built <= chip and (spans_majors or built // 10 == chip // 10)
+
+
+def _objection(torch: Any, route: dict[str, Any]) -> str | None:
+    if route["api"] == "metal" and not torch.backends.mps.is_built():
+        return "it was built without Metal"
+    if route["api"] == "hip" and not torch.version.hip:
+        return "it was built without ROCm"
+    if route["api"] != "cuda":
+        return None
+    if not torch.version.cuda:
+        return "it was built without CUDA"
+    offered = route.get("cuda_version", torch.version.cuda)
+    if int(offered.partition(".")[0]) < int(torch.version.cuda.partition(".")[0]):
+        return f"it needs CUDA {torch.version.cuda}, and the driver has {offered}"
+    capability, targets = route.get("capability"), _targets(torch)
+    if capability and targets and not any(_runs_on(target, capability) for target in targets):
+        return f"it has no kernels for compute capability {capability}"
+    return None
+
+
+def torch_device(spec: str | None = None, **options: Unpack[ChoosingHere]) -> str:
+    """The best device that the installed PyTorch can use, such as "cuda:1", "mps" or "cpu"."""
+    accept("torch_device", options, *CHOOSING, *PROBING)
+    from importlib import import_module
+
+    torch = import_module("torch")
+    source: dict[str, Any] = {**options, "api": options.get("api") or "cuda,hip,metal"}
+    if torch.version.hip and not source.get("gfx_targets"):
+        source["gfx_targets"] = ",".join(name.partition(":")[0] for name in _targets(torch)) or None
+    snapshot = Task().run(lambda: take(source))
+    devices = Snapshot(snapshot).devices
+    routes = {route.get("spec"): route for device in devices for route in device.report["apis"]}
+    best = Selection(choose(snapshot, select_options(spec, source)))
+    warn(best.warning)
+    objections = []
+    for entry in best.report["ranking"]:
+        objection = _objection(torch, routes[entry["spec"]])
+        if not objection:
+            wish = select_options(entry["spec"], source)
+            break
+        objections.append(f"PyTorch cannot use {entry['spec']} {entry['name']!r}: {objection}")
+    else:
+        wish = select_options(spec, {**source, "api": "cpu"})
+    try:
+        name = Selection(choose(snapshot, wish)).torch
+    except NoMatchError as error:
+        raise NoMatchError("\n".join(objections) or str(error)) from None
+    warn("\n".join(objections))
+    return name
