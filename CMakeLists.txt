@@ -1,10 +1,12 @@
 cmake_minimum_required(VERSION 3.18)
-project(devpick VERSION 0.1.0 LANGUAGES C)
+project(devpick VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Find a machine's compute devices, measure them, and pick one for a job")
+string(COMPARE EQUAL ${CMAKE_SOURCE_DIR} ${PROJECT_SOURCE_DIR} top_level)
 
 option(DEVPICK_WERROR "Treat warnings as errors" OFF)
 set(DEVPICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(DEVPICK_NVIDIA_INCLUDE_DIR "" CACHE PATH "Where cuda.h and nvml.h are; set it to build the tests")
-if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+if(NOT CMAKE_BUILD_TYPE AND top_level)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
 endif()
 
@@ -17,7 +19,9 @@ endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(top_level)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 add_compile_definitions(_GNU_SOURCE)
 if(ANDROID)
   add_compile_definitions(secure_getenv=getenv "program_invocation_short_name=getprogname()")
@@ -37,9 +41,7 @@ set(platform ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
 add_library(devpick_objects OBJECT ${library_sources})
 set_target_properties(devpick_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(devpick_objects PUBLIC include PRIVATE src ${PROJECT_BINARY_DIR}/generated)
-target_compile_definitions(devpick_objects PRIVATE
-                           DP_PROBE_FOLDER="${CMAKE_INSTALL_FULL_LIBEXECDIR}/devpick"
-                           DP_PLATFORM="${platform}")
+target_compile_definitions(devpick_objects PRIVATE DP_PLATFORM="${platform}")
 target_link_libraries(devpick_objects PUBLIC PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
 # These kernels are what is measured, so no build type may slow them.
 set_source_files_properties(src/backends/cpu/kernels.c PROPERTIES
@@ -76,6 +78,7 @@ add_executable(devpick ${cli_sources})
 target_include_directories(devpick PRIVATE cli)
 target_link_libraries(devpick PRIVATE devpick_static)
 add_dependencies(devpick devpick-probe)
+include(cmake/install.cmake)
 
 if(DEVPICK_NVIDIA_INCLUDE_DIR)
   enable_testing()

@@ -15,7 +15,7 @@ endef
 
 all:
 	@scripts/install-packages build
-	$(call build,,--target devpick devpick_shared)
+	$(call build,,--target devpick devpick_shared devpick_archive)
 
 run: all
 	@scripts/install-packages drivers
@@ -82,6 +82,21 @@ bench: build-tests
 # Without a GPU here, copy $(BUILD)/gpu-check to a machine that has one and run it there likewise.
 gpu-check: build-tests
 	OUT="$${OUT:-$(BUILD)/gpu-check-report}" python3 -B $(BUILD)/gpu-check
+
+# These leave their files in $(BUILD)/dist.
+.PHONY: package package-linux package-windows wheel
+package: package-linux package-windows
+
+package-windows: PACKAGE_FLAGS = -DCMAKE_TOOLCHAIN_FILE=cmake/mingw-w64.cmake
+package-linux package-windows:
+	@scripts/install-packages build $@
+	@cmake -S . -B $(BUILD)/$@ -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(PACKAGE_FLAGS) \
+	    -DCMAKE_BUILD_TYPE=Release -DDEVPICK_BUNDLE_JANSSON=ON \
+	    -DCPACK_OUTPUT_FILE_PREFIX=$(abspath $(BUILD))/dist >/dev/null
+	@cmake --build $(BUILD)/$@ -j $(JOBS) --target package
+
+wheel: tools
+	$(VENV)/bin/pip wheel --quiet --disable-pip-version-check --wheel-dir $(BUILD)/dist .
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitize
