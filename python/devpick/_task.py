@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from _queue import Empty, SimpleQueue
-from _thread import get_native_id, start_new_thread
+from _thread import allocate_lock, get_native_id, start_new_thread
 
 from ._structs import Callback
 
@@ -23,7 +23,10 @@ _CANCEL_SECONDS = 1
 class Task:
     def __init__(self) -> None:
         self._steps: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
-        self._outcome: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+        self._result: Any = None
+        self._error: BaseException | None = None
+        self._running = allocate_lock()
+        self._running.acquire()
         self._cancellable = False
         self._cancelled = False
         self._thread = 0
@@ -49,22 +52,22 @@ class Task:
         except BaseException:
             self._abandon()
             raise
-        result: T
-        result, error = self._outcome.get()
         self._join()
-        if error:
-            raise error
+        if self._error:
+            raise self._error
+        result: T = self._result
         return result
 
     def _work(self, work: Callable[[], object]) -> None:
         self._thread = get_native_id()
         try:
-            self._outcome.put((work(), None))
+            self._result = work()
         except BaseException as error:
-            self._outcome.put((None, error))
-        self._steps.put(None)
+            self._error = error
         if self._cancelled:
-            self._discard(0)
+            self._result = None
+        self._running.release()
+        self._steps.put(None)
 
     def _listen(self) -> None:
         while True:
@@ -78,14 +81,10 @@ class Task:
 
     def _abandon(self) -> None:
         self._cancelled = True
-        self._discard(_CANCEL_SECONDS if self._cancellable else 0)
-
-    def _discard(self, seconds: float) -> None:
-        """A traceback can keep this task for long, but must not keep a lease that came late."""
-        from contextlib import suppress
-
-        with suppress(Empty):
-            self._outcome.get(timeout=seconds)
+        # A traceback can keep this task for long, but must not keep a lease that came late.
+        self._result = None
+        if self._cancellable:
+            self._running.acquire(timeout=_CANCEL_SECONDS)
 
     def _join(self) -> None:
         """Python warns of a fork while the kernel still counts a second thread."""

@@ -1,0 +1,45 @@
+"""Help, the man page and the completions agree, since they come from one description."""
+
+import re
+
+import pytest
+
+
+def section(text, title):
+    return text.partition(f"\n{title}")[2].partition("\n\n")[0]
+
+
+def each_help(devpick, *verb):
+    text = devpick.out("help", *verb)
+    yield verb, text
+    for word in re.findall(r"^  (\w+)", section(text, "Verbs"), re.M):
+        yield from each_help(devpick, *verb, word)
+
+
+def test_every_verb_and_option_is_in_every_description(devpick):
+    man = devpick.out("help", "--format", "man").replace("\\-", "-")
+    fish = devpick.out("help", "--format", "fish")
+    for verb, text in each_help(devpick):
+        assert "`" not in text and text == devpick.out(*verb, "--help")
+        page = man.partition(text.splitlines()[0].removeprefix("usage: "))[2].partition(".SS")[0]
+        for name in re.findall(r"^  (?:-\w+, )?--([\w-]+)", section(text, "Options"), re.M):
+            assert f"--{name}" in page and f'"{" ".join(verb)}"\' -l {name} ' in fish
+
+
+def test_every_value_that_is_offered_is_accepted(devpick):
+    rules = re.findall(
+        r"""at "(select|dispatch|fit|list)"' -l (\S+).* -a '([\w -]+)'""",
+        devpick.out("help", "--format", "fish"),
+    )
+    assert {"by", "for", "print", "type", "format", "cache-type-k"} <= {r[1] for r in rules}
+    saved = devpick.machine({"format": 1, "devices": []})
+    for verb, name, values in rules:
+        operands = ["gemm", "8x8x8"] if verb == "dispatch" else []
+        for value in values.split():
+            result = devpick.run(verb, *operands, f"--{name}", value, *saved, status=None)
+            assert result.returncode != 2, result.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--format", "csh"], ["--format", "man", "list"], ["lits"]])
+def test_a_malformed_request_for_help_is_refused(devpick, arguments):
+    assert devpick.error(2, "help", *arguments)

@@ -1,0 +1,64 @@
+"""pip installs the wheel, and a git URL, into clean environments."""
+
+import os
+import sys
+import venv
+import zipfile
+
+import pytest
+from harness import BUILD, REPO
+from packages import built, check_tool, make, readme_examples, repository, run_program, sh
+
+TYPED = """
+import devpick
+with devpick.lease(min_free="10G") as gpu:
+    limit: int = gpu.budget.limit
+devpick.select(min_free=[])  # type: ignore[arg-type]
+devpick.lease(machine="m.json")  # type: ignore[call-arg]
+"""
+
+
+def install(folder, *arguments, **options):
+    venv.create(folder, symlinks=True)
+    python = folder / "bin/python"
+    sh(sys.executable, "-m", "pip", "--python", python, "install", *arguments, **options)
+    return python
+
+
+def check(devpick, python):
+    check_tool(devpick, python.with_name("devpick"))
+    source = "import devpick; print(devpick.select(), devpick.__file__)"
+    spec, path = run_program(devpick, python, "-c", source).split()
+    assert spec == "cuda:1" and path.startswith(str(python.parent.parent))
+    for example in readme_examples("python"):
+        assert "cuda:1" in run_program(devpick, python, "-W", "error", "-c", example)
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    make("wheel")
+    return built("*.whl")
+
+
+def test_the_wheel_suits_every_python_and_needs_nothing(wheel, tmp_path):
+    assert "-py3-none-" in wheel.name
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path)
+    (metadata,) = (path.read_text() for path in tmp_path.glob("*.dist-info/METADATA"))
+    assert "Requires-Python: >=3.9\n" in metadata and "Requires-Dist" not in metadata
+    assert "jansson" not in sh("readelf", "--dynamic", tmp_path / "devpick/libdevpick.so")
+
+
+def test_the_wheel_runs_and_is_typed(devpick, wheel, tmp_path):
+    python = install(tmp_path / "env", "--no-index", wheel)
+    check(devpick, python)
+    (tmp_path / "typed.py").write_text(TYPED)
+    mypy = (sys.executable, "-m", "mypy", "--strict", "--python-executable", python)
+    assert sh(*mypy, "typed.py", cwd=tmp_path).startswith("Success")
+
+
+def test_a_git_url(devpick, tmp_path):
+    url = repository(tmp_path / "source")
+    # Unoptimised and on the system's Jansson, which is quick and the wheel's other way.
+    settings = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "DEVPICK_BUNDLE_JANSSON": "OFF"}
+    check(devpick, install(tmp_path / "env", f"git+{url}", env=os.environ | settings))
