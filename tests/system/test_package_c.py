@@ -4,10 +4,8 @@ import os
 import re
 import shlex
 import shutil
-import zipfile
 
 import pytest
-from harness import BUILD, REPO
 from packages import (
     JOBS,
     built,

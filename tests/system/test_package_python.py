@@ -1,12 +1,10 @@
 """pip installs the wheel, and a git URL, into clean environments."""
 
-import os
 import sys
 import venv
 import zipfile
 
 import pytest
-from harness import BUILD, REPO
 from packages import built, check_tool, make, readme_examples, repository, run_program, sh
 
 TYPED = """
@@ -18,10 +16,10 @@ devpick.lease(machine="m.json")  # type: ignore[call-arg]
 """
 
 
-def install(folder, *arguments, **options):
+def install(folder, *arguments):
     venv.create(folder, symlinks=True)
     python = folder / "bin/python"
-    sh(sys.executable, "-m", "pip", "--python", python, "install", *arguments, **options)
+    sh(sys.executable, "-m", "pip", "--python", python, "install", *arguments)
     return python
 
 
@@ -59,6 +57,8 @@ def test_the_wheel_runs_and_is_typed(devpick, wheel, tmp_path):
 
 def test_a_git_url(devpick, tmp_path):
     url = repository(tmp_path / "source")
-    # Unoptimised and on the system's Jansson, which is quick and the wheel's other way.
-    settings = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "DEVPICK_BUNDLE_JANSSON": "OFF"}
-    check(devpick, install(tmp_path / "env", f"git+{url}", env=os.environ | settings))
+    quick = "--config-settings=cmake.build-type=None"
+    no_source = "--config-settings=cmake.define.DEVPICK_JANSSON_ARCHIVE=/dev/null/absent"
+    python = install(tmp_path / "env", quick, no_source, f"git+{url}")
+    assert "libjansson" in sh("readelf", "--dynamic", python.with_name("devpick"))
+    check(devpick, python)
