@@ -87,7 +87,7 @@ gpu-check: build-tests
 .PHONY: package package-linux package-windows wheel
 package: package-linux package-windows
 
-package-windows: PACKAGE_FLAGS = -DCMAKE_TOOLCHAIN_FILE=cmake/mingw-w64.cmake
+package-windows: PACKAGE_FLAGS = -DCMAKE_TOOLCHAIN_FILE=cmake/windows-mingw.cmake
 package-linux package-windows:
 	@scripts/install-packages build $@
 	@cmake -S . -B $(BUILD)/$@ -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(PACKAGE_FLAGS) \
