@@ -41,6 +41,9 @@ foreach(target name IN ZIP_LISTS exported export_names)
   endif()
 endforeach()
 
+# Linking devpick.exe writes an import library too, which must not replace the DLL's.
+set_property(TARGET devpick PROPERTY ARCHIVE_OUTPUT_NAME devpick-tool)
+
 if(NOT DEVPICK_INSTALL)
   set_property(TARGET ${exported} devpick_static devpick_objects PROPERTY EXCLUDE_FROM_ALL ON)
   return()
