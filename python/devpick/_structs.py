@@ -29,8 +29,12 @@ class devpick_snapshot_options(Structure):
         ("fresh", c_bool),
         ("in_process", c_bool),
         ("wake", c_bool),
+        ("sudo", c_bool),
+        ("stay_connected", c_bool),
         ("gfx_targets", c_char_p),
-        ("reserved", c_uint64 * 11),
+        ("ssh", c_char_p),
+        ("adb", c_char_p),
+        ("reserved", c_uint64 * 9),
     )
 
 

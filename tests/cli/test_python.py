@@ -14,6 +14,7 @@ from fit_families import llama_1b, llama_8b
 from harness import REPO
 from jobs import eventually
 from nvidia import gpu, machine
+from remote import Far
 
 from scripts import package_folder_fixture, python_fixture, script  # noqa: F401
 
@@ -147,6 +148,17 @@ def test_dispatch_and_fit(devpick, python, tmp_path):
     assert refusal == "False True True"
     assert reprs[0].startswith("<Verdict cuda:0: ")
     assert reprs[1] == f"<Plan partial: {' '.join(expected['args'])}>"
+
+
+def test_another_machine_is_asked_and_measured_with_one_login_each(devpick, python):
+    far = Far(devpick)
+    far.use_nvidia(TWO_CARDS)
+    far.connect()
+    source = "print(devpick.select(ssh=sys.argv[1]), devpick.measure('cuda:0', ssh=sys.argv[1]))"
+    devpick.out("list", "--ssh", "node7")
+    far.logins()
+    assert python(source, "node7")[0].startswith("cuda:1 [<Measurement cuda:0 'Tesla T4' fp")
+    assert far.logins() == 2
 
 
 def test_init_makes_the_context_current_on_the_callers_thread(devpick, python):
