@@ -128,7 +128,7 @@ def test_dispatch_and_fit(devpick, python, tmp_path):
         import json, pathlib
         saved, small, large = map(pathlib.Path, sys.argv[1:])
         verdict = devpick.dispatch("gemm", 4096, 4096, 4096, type="f64", machine=saved)
-        plan = devpick.fit(large, ctx=2048, cache_type_k="q8_0", machine=saved)
+        plan = devpick.fit(large, ctx=2048, ubatch=256, machine=saved)
         best = devpick.fit(large, small, machine=saved)
         refusal = error(devpick.DoesNotFitError, devpick.fit, large, gpu_layers=-1, machine=saved)
         for value in verdict.report, plan.report, [p.report for p in (best, *best.others)]:
@@ -142,7 +142,7 @@ def test_dispatch_and_fit(devpick, python, tmp_path):
     )
     operation = ("gemm", "4096x4096x4096", "--type", "f64")
     assert json.loads(verdict) == devpick.json("dispatch", *operation, *saved)
-    expected = devpick.json("fit", large, "-c", 2048, "-ctk", "q8_0", *saved)
+    expected = devpick.json("fit", large, "-c", 2048, "-ub", 256, *saved)
     assert json.loads(plan) == expected
     assert json.loads(best) == devpick.json("fit", large, small, *saved)["models"]
     assert refusal == "False True True"
