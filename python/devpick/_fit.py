@@ -5,15 +5,15 @@ from __future__ import annotations
 from ctypes import byref, c_bool, c_size_t, c_void_p
 
 from ._errors import ArgumentError, DoesNotFitError, warn
+from ._fleet import Hosts
 from ._library import Handle, as_text, as_whole, c, check, json_of, last_error, text_from
 from ._options import SOURCE, accept
-from ._snapshot import Result, Snapshot, take
+from ._snapshot import Result
 from ._structs import devpick_fit_options
 from ._task import Task
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from os import PathLike
     from typing import Any
 
@@ -39,6 +39,7 @@ class Plan(Result):
         self.instances: int | None = report.get("instances")
         self.tokens_per_second: float | None = report.get("tokens_per_second")
         self.args: list[str] = report.get("args", [])
+        self.host: str | None = report.get("host")
         self.others: list[Plan] = []
 
     def __repr__(self) -> str:
@@ -48,34 +49,36 @@ class Plan(Result):
 
 
 class _Planner:
-    def __init__(self, snapshot: Handle, options: devpick_fit_options, may_measure: bool) -> None:
-        self.snapshot = snapshot
+    def __init__(self, hosts: Hosts, options: devpick_fit_options, may_measure: bool) -> None:
+        self.hosts = hosts
         self.options = options
         self.may_measure = may_measure
         self.plans: list[Handle] = []
         self.refusal = ""
 
-    def _plan(self, function: Callable[..., int], *subject: object) -> Handle:
+    def _plan(self, name: str, *subject: object) -> Handle:
         plan = Handle(c.devpick_plan_free)
-        status = function(self.snapshot, *subject, byref(self.options), byref(plan))
+        function = c[f"devpick_fleet_{name}" if self.hosts.fleet else f"devpick_{name}"]
+        machine = self.hosts.fleet or self.hosts.single
+        status = function(machine, *subject, byref(self.options), byref(plan))
         if not plan:
             check(status)
         self.refusal = last_error() if status else ""
         return plan
 
-    def add(self, function: Callable[..., int], *subject: object) -> None:
-        plan = self._plan(function, *subject)
+    def add(self, name: str, *subject: object) -> None:
+        plan = self._plan(name, *subject)
         measured = c_bool()
-        if self.may_measure and not self.refusal:
+        if self.may_measure:
             # A device that cannot be measured costs the plan its speed, and nothing else.
-            self.may_measure = not c.devpick_plan_measure(plan, self.snapshot, byref(measured))
-        self.plans.append(self._plan(function, *subject) if measured else plan)
+            self.may_measure = not c.devpick_plan_measure(plan, self.hosts.single, byref(measured))
+        self.plans.append(self._plan(name, *subject) if measured else plan)
 
     def add_models(self, source: object, projector: object) -> None:
         for name in text_from(c.devpick_model_list, as_text(source)).split("\n")[:-1]:
             model = Handle(c.devpick_model_free)
             check(c.devpick_model_open(as_text(name), as_text(projector), byref(model)))
-            self.add(c.devpick_fit, model)
+            self.add("fit", model)
 
     def best(self) -> Plan:
         if len(self.plans) == 1:
@@ -128,23 +131,24 @@ def fit(
     )
     check(c.devpick_fit_check(byref(options)))
 
-    def work() -> Plan:
-        is_own = not isinstance(source.get("machine"), Snapshot)
-        planner = _Planner(take(source, stay_connected=True), options, may_measure=is_own)
+    def work() -> tuple[Plan, str]:
+        hosts = Hosts(source, stay_connected=True)
+        planner = _Planner(hosts, options, may_measure=source.get("machine") is None)
         for model in models:
             planner.add_models(model, mmproj)
         if params:
-            planner.add(c.devpick_fit_rough, as_text(params), as_text(quant))
+            planner.add("fit_rough", as_text(params), as_text(quant))
         elif not models:
-            planner.add(c.devpick_fit, None)
+            planner.add("fit", None)
         plan = planner.best()
         if plan.fits:
-            return plan
+            return plan, hosts.problems()
         error = DoesNotFitError(planner.refusal)
         error.plan = plan
         raise error
 
-    plan = Task().run(work)
+    plan, problems = Task().run(work)
+    warn(problems)
     for warning in plan.report.get("warnings", ()):
         warn(warning)
     return plan

@@ -35,6 +35,7 @@ c.devpick_snapshot_value.restype = c.devpick_device_value.restype = Pointer
 c.devpick_selection_device.restype = c.devpick_measure_report.restype = Pointer
 c.devpick_selection_warning.restype = c_char_p
 c.devpick_plan_value.restype = Pointer
+c.devpick_fleet_single.restype = c.devpick_fleet_problems.restype = Pointer
 
 
 class Handle(Pointer):

@@ -5,9 +5,10 @@ from __future__ import annotations
 from ctypes import byref, c_size_t
 
 from ._errors import warn
+from ._fleet import Hosts
 from ._library import Handle, Pointer, as_text, c, check, decode, json_of, text_from
 from ._options import CHOOSING, SOURCE, accept, select_options
-from ._snapshot import Budget, Device, take
+from ._snapshot import Budget, Device
 from ._task import Task
 
 TYPE_CHECKING = False
@@ -25,10 +26,14 @@ def variables(lines: str) -> dict[str, str]:
 
 
 class Selection:
-    """The chosen devices. `spec`, `device`, `budget` and `torch` are the first one's."""
+    """The chosen devices. `spec`, `device`, `budget` and `torch` are the first one's.
 
-    def __init__(self, handle: Handle) -> None:
+    Chosen from a fleet, they lie on `host`.
+    """
+
+    def __init__(self, handle: Handle, of_fleet: bool = False) -> None:
         self._handle = handle
+        self.host: str | None = self.report["host"] if of_fleet else None
 
     def _format(self, form: str) -> str:
         return text_from(c.devpick_selection_format, self._handle, as_text(form))
@@ -88,13 +93,23 @@ class Selection:
         return ",".join(self.specs)
 
     def __repr__(self) -> str:
-        return f"<Selection {'; '.join(self.format('line'))}>"
+        place = f" on {self.host}" if self.host else ""
+        return f"<Selection {'; '.join(self.format('line'))}{place}>"
 
 
 def choose(snapshot: Handle, options: devpick_select_options) -> Handle:
     handle = Handle(c.devpick_selection_free, snapshot)
     check(c.devpick_select(snapshot, byref(options), byref(handle)))
     return handle
+
+
+def _choose_among(hosts: Hosts, options: devpick_select_options) -> tuple[Selection, str]:
+    if hosts.single:
+        return Selection(choose(hosts.single, options)), hosts.problems()
+    snapshot = Handle(c.devpick_snapshot_free)
+    handle = Handle(c.devpick_selection_free, snapshot)
+    check(c.devpick_fleet_select(hosts.fleet, byref(options), byref(snapshot), byref(handle)))
+    return Selection(handle, of_fleet=True), hosts.problems()
 
 
 def select(
@@ -104,6 +119,7 @@ def select(
     accept("select", options, *CHOOSING, *SOURCE)
     wish = select_options(spec, options, count)
     check(c.devpick_select_check(byref(wish)))
-    selection = Selection(Task().run(lambda: choose(take(options), wish)))
+    selection, problems = Task().run(lambda: _choose_among(Hosts(options), wish))
+    warn(problems)
     warn(selection.warning)
     return selection

@@ -161,6 +161,25 @@ def test_another_machine_is_asked_and_measured_with_one_login_each(devpick, pyth
     assert far.logins() == 2
 
 
+def test_a_fleet_gives_the_best_host_and_warns_of_those_left_out(python, tmp_path):
+    (tmp_path / "fleet").mkdir()
+    for name, gib in (("small", 2), ("large", 80)):
+        saved = snapshots.machine(snapshots.card(0, gib=gib))
+        saved["host"]["name"] = name
+        (tmp_path / "fleet" / f"{name}.json").write_text(json.dumps(saved))
+    (tmp_path / "fleet/torn.json").write_text('{"format": 1, "devi')
+    source = """
+        with warnings.catch_warnings(record=True) as heard:
+            warnings.simplefilter("always")
+            pick = devpick.select(by="memory", machine="fleet")
+            plan = devpick.fit(sys.argv[1], machine="fleet")
+        print(pick.host, pick.spec, plan.host, sum("torn" in str(w.message) for w in heard))
+        print(devpick.select(machine="fleet/small.json").host)
+    """
+    model = llama_8b().write(tmp_path / "m.gguf")
+    assert python(source, model, cwd=tmp_path) == ["large cuda:0 large 2", "None"]
+
+
 def test_init_makes_the_context_current_on_the_callers_thread(devpick, python):
     devpick.use_nvidia(TWO_CARDS)
     lines = python("""
