@@ -13,8 +13,7 @@ enum { OPERAND = 1, FIRST_FLAG = 256 };
 static void list_options(const struct verb *verb, struct arguments *arguments,
                          struct option *options)
 {
-    static const struct flag help = {.name = "help", .alias = "h"};
-    arguments->flags[arguments->flag_count++] = &help;
+    arguments->flags[arguments->flag_count++] = &help_flag;
     for (const struct flag *const *list = verb->flags; *list; list++)
         for (const struct flag *flag = *list; flag->name && arguments->flag_count < MAX_OPTIONS;
              flag++)

@@ -1,5 +1,7 @@
 # Defines the target PkgConfig::JANSSON: the system's library, or one built here and linked in.
-option(DEVPICK_BUNDLE_JANSSON "Build Jansson from source and link it in" ${CMAKE_CROSSCOMPILING})
+option(DEVPICK_BUNDLE_JANSSON
+       "Build Jansson from source and link it in; AUTO takes the system's if no source is at hand"
+       ${CMAKE_CROSSCOMPILING})
 set(DEVPICK_JANSSON_ARCHIVE ${PROJECT_BINARY_DIR}/jansson.tar.gz CACHE FILEPATH
     "Jansson's source archive; it is fetched if it is missing")
 
@@ -9,6 +11,13 @@ function(devpick_bundle_jansson)
   if(NOT EXISTS ${source})
     execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-jansson ${version} ${source}
                     OUTPUT_QUIET ERROR_QUIET)
+  endif()
+  if(NOT EXISTS ${source} AND DEVPICK_BUNDLE_JANSSON STREQUAL AUTO)
+    find_package(PkgConfig QUIET)
+    pkg_check_modules(JANSSON IMPORTED_TARGET jansson>=${version})
+    if(JANSSON_FOUND)
+      return()
+    endif()
   endif()
   if(NOT EXISTS ${source})
     set(source https://github.com/akheron/jansson/archive/v${version}.tar.gz)

@@ -23,6 +23,13 @@ extern "C" {
 
 #define DEVPICK_VERSION "0.1.0"
 
+/* The installed packages define this for the static library, which then finds devpick-probe in the
+ * tree that this header came from, wherever that has been moved. */
+#if defined(DEVPICK_STATIC) && defined(__GNUC__) && !defined(_WIN32)
+extern const char *devpick_header_path;
+__attribute__((weak, visibility("hidden"))) const char *devpick_header_path = __FILE__;
+#endif
+
 /* ---- Status ---- */
 
 typedef enum devpick_status {

@@ -229,7 +229,7 @@ static int run(const struct arguments *arguments)
 }
 
 static const struct flag flags[] = {
-    {.name = "type", .value = "TYPE", .help = "f32 (default) or f64"},
+    {.name = "type", .value = "TYPE", .help = "`f32` (default) or `f64`"},
     {.name = "resident", .help = "the data is already on the device, and stays there"},
     {.name = "pinned", .help = "the data is in page-locked host memory"},
     {.name = "device", .value = "SPEC", .help = "compare the CPU with these devices only"},
@@ -240,8 +240,9 @@ static const struct flag flags[] = {
 const struct verb verb_dispatch = {
     .name = "dispatch",
     .operands = "OP SIZES",
-    .summary = "Say whether the CPU or a GPU finishes an operation sooner: gemm MxNxK, gemv MxN, "
-               "or raw FLOPS BYTES.",
+    .summary =
+        "Say whether the CPU or a GPU finishes an operation sooner: `gemm` MxNxK, `gemv` MxN, "
+        "or `raw` FLOPS BYTES.",
     .most_operands = 6, /* gemm M x N x K */
     .flags = (const struct flag *const[]){flags, json_flags, source_flags, NULL},
     .run = run,

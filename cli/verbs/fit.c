@@ -244,7 +244,8 @@ static const struct flag flags[] = {
     {"device", "SPEC", "use only these devices, such as cuda:1 or cuda:0,cuda:2", NULL},
     {"params", "N", "with no model, a rough range for one of this size, such as 70B", NULL},
     {"quant", "TYPE", "its quantisation (default Q4_K_M)", NULL},
-    {"print", "FORM", "only llama.cpp's args, a whole command, or the number of layers", NULL},
+    {"print", "FORM", "only llama.cpp's `args`, a whole `command`, or the number of `layers`",
+     NULL},
     {0},
 };
 

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <strings.h>
 
+#define CACHE_TYPES                                                                                \
+    "`f16` (default), `q8_0`, `q4_0`, `q4_1`, `q5_0`, `q5_1`, `iq4_nl`, `bf16` or `f32`"
+
 const struct flag llama_flags[] = {
     {"ctx-size", "N",
      "tokens of context, such as 4096 or 32k; 0 is the trained one (default: that, up to 8192)",
@@ -14,9 +17,9 @@ const struct flag llama_flags[] = {
     {"gpu-layers", "N", "the same", NULL},
     {"n-cpu-moe", "N", "keep the experts of the first N layers on the CPU", "ncmoe"},
     {"cpu-moe", NULL, "keep all experts on the CPU", "cmoe"},
-    {"cache-type-k", "TYPE", "f16 (default), q8_0, q4_0 and the others of llama.cpp", "ctk"},
-    {"cache-type-v", "TYPE", "the same for values", "ctv"},
-    {"flash-attn", "WHEN", "on (default) or off; auto is planned as on", "fa"},
+    {"cache-type-k", "TYPE", "for keys: " CACHE_TYPES, "ctk"},
+    {"cache-type-v", "TYPE", "for values: " CACHE_TYPES, "ctv"},
+    {"flash-attn", "WHEN", "`on` (default) or `off`; `auto` is planned as on", "fa"},
     {"ubatch-size", "N", "tokens in a batch (default 512)", "ub"},
     {"parallel", "N", "sequences that share the context (default 1)", "np"},
     {0},

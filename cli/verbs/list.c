@@ -44,7 +44,8 @@ static int run(const struct arguments *arguments)
 static const struct flag flags[] = {
     {.name = "format",
      .value = "FORMAT",
-     .help = "table (default), json, csv, gres (Slurm), nfd (Kubernetes) or prometheus"},
+     .help =
+         "`table` (default), `json`, `csv`, `gres` (Slurm), `nfd` (Kubernetes) or `prometheus`"},
     {.name = "output", .value = "FILE", .help = "replace FILE with it, in one step", .alias = "o"},
     {0},
 };

@@ -148,7 +148,7 @@ static int run(const struct arguments *arguments)
 static const struct flag flags[] = {
     {.name = "print",
      .value = "FORM",
-     .help = "spec (default), id, uuid, name, line, sm, torch, env or env-index"},
+     .help = "`spec` (default), `id`, `uuid`, `name`, `line`, `sm`, `torch`, `env` or `env-index`"},
     {.name = "explain", .help = "show the ranking, and why each loser lost"},
     {.name = "interactive", .help = "on a terminal, choose from a menu"},
     {0},
@@ -158,8 +158,9 @@ const struct verb verb_select = {
     .name = "select",
     .operands = "[SPEC]",
     .summary =
-        "Print the best device that SPEC names: auto, cpu, gpu, cuda[:N], hip[:N], metal[:N], "
-        "vulkan[:N], opencl[:P[:D]], a UUID, a PCI address, name=PART, vendor=NAME, or a "
+        "Print the best device that SPEC names: `auto`, `cpu`, `gpu`, `cuda`[:N], `hip`[:N], "
+        "`metal`[:N], "
+        "`vulkan`[:N], `opencl`[:P[:D]], a UUID, a PCI address, name=PART, vendor=NAME, or a "
         "comma list in order of preference. For a fleet, each line starts with the host.",
     .most_operands = 1,
     .flags = (const struct flag *const[]){choosing_flags, flags, json_flags, source_flags, NULL},

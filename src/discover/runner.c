@@ -1,7 +1,6 @@
 #include "discover/runner.h"
 
 #include "base/clock.h"
-#include "base/library.h"
 #include "base/process.h"
 #include "base/system.h"
 #include "probe/protocol.h"
@@ -11,13 +10,6 @@
 
 /* The probe keeps the deadline; this much later it has itself failed. */
 static const double GRACE_SECONDS = 2;
-
-struct dp_path dp_probe_folder(size_t place)
-{
-    if (place == 0)
-        return dp_library_folder();
-    return place == 1 ? dp_program_folder() : dp_path("%s", DP_PROBE_FOLDER);
-}
 
 devpick_status dp_probe_find(struct dp_path *probe)
 {

@@ -277,9 +277,8 @@ def test_measure_and_doctor_show_the_comparison(devpick, catalog):
     assert text.count("other reading") == 1
     devpick.run("doctor")
     for source in ((), devpick.machine(devpick.json("list"))):
-        (finding,) = devpick.json("doctor", "--catalog", catalog.folder, *source, status=3)[
-            "findings"
-        ]
+        report = devpick.json("doctor", "--catalog", catalog.folder, *source, status=3)
+        (finding,) = (one for one in report["findings"] if one["severity"] == "fault")
         assert finding["id"] == "slower_than_catalog"
         assert "FP32 rate is 50% of the median" in finding["message"]
     assert by_spec(devpick.json("list"), "cuda:0")["apis"][0]["measured"] != measured

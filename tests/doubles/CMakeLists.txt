@@ -21,4 +21,4 @@ endfunction()
 
 add_nvidia_double(cuda cuda cuda_init.c cuda_visible.c cuda_device.c cuda_context.c
                   cuda_resource.c cuda_stream.c cuda_memory.c cuda_module.c cuda_kernels.c)
-add_nvidia_double(nvml nvidia-ml nvml_init.c nvml_device.c nvml_process.c)
+add_nvidia_double(nvml nvidia-ml nvml_init.c nvml_device.c nvml_process.c nvml_peers.c)
