@@ -52,7 +52,7 @@ static void rank(struct grouping *grouping)
         }
     }
     /* Those of a better league than the last that is needed are members in any case. */
-    for (size_t i = 0; i < grouping->wanted; i++)
+    for (size_t i = 0; i < grouping->wanted && i < grouping->size; i++)
         grouping->ranking[i].in_best = league(contest, grouping->ranking[i].entrant) < worst;
 }
 
