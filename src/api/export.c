@@ -101,10 +101,11 @@ static devpick_status publish(const struct dp_survey *survey, const char *path)
 static devpick_status note_omissions(const struct dp_survey *survey)
 {
     devpick_fleet *fleet = survey->fleet;
-    bool useless = true;
+    bool omits = false, has_gpus = false;
     for (size_t host = 0; host < fleet->data.host_count; host++) {
         struct dp_part *part = dp_survey_result(survey, host);
-        useless &= part->useless;
+        omits |= part->omissions.length > 0;
+        has_gpus |= part->has_gpus;
         char *cursor = part->omissions.data;
         for (const char *line; (line = dp_split(&cursor, '\n')) && *line;) {
             json_t *problem = dp_append(fleet->problems, json_pack("{ss}", "id", "omitted"));
@@ -112,7 +113,8 @@ static devpick_status note_omissions(const struct dp_survey *survey)
             dp_put_text(problem, "message", line);
         }
     }
-    return useless
+    /* A file that has lost every GPU must not replace a good one. */
+    return omits && !has_gpus
                ? dp_fail(DEVPICK_ERROR_FAILED, "nothing is written, since every GPU is left out")
                : DEVPICK_OK;
 }

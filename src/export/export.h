@@ -16,7 +16,7 @@ struct dp_part {
     bool in_fleet;
     struct dp_text text;
     struct dp_text omissions; /* a line for each thing that the user would expect, and lacks */
-    bool useless;             /* it must not replace a good file */
+    bool has_gpus;            /* with omissions: some GPU is written all the same */
 };
 
 struct dp_format {

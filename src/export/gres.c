@@ -51,7 +51,7 @@ static void leave_out(struct dp_part *part, const struct devpick_device *gpu, co
     struct dp_path words =
         dp_path("%.80s '%.200s' is left out: %s.\n", dp_device_label(gpu), gpu->name, why);
     dp_export_add(&part->omissions, words.text);
-    dp_text_add(&part->text, "# %s", words.text);
+    dp_text_add(&part->text, "# %s%s", part->in_fleet ? DP_HOST_MARK ": " : "", words.text);
 }
 
 static int by_address(const void *left, const void *right)
@@ -155,7 +155,7 @@ static void write_lines(struct dp_part *part)
     struct node node = {.part = part};
     const char *start = part->named ? "NodeName=" DP_SHORT_HOST_MARK " " : "";
     gather(&node);
-    part->useless = part->omissions.length && !node.count && !node.has_mig;
+    part->has_gpus = node.count || node.has_mig;
     if (node.has_mig) {
         static const char why[] = "MIG is on, so its NVIDIA cards are left to AutoDetect=nvml, "
                                   "which needs a slurmd built with NVML.\n";

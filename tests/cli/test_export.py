@@ -61,6 +61,19 @@ def test_gres_guesses_no_device_file(devpick):
     assert "device file is not known" in devpick.error(1, "list", "--format", "gres", *source)
 
 
+def test_a_host_without_gpus_does_not_let_an_empty_gres_replace_a_good_one(devpick, tmp_path):
+    path = tmp_path / "gres.conf"
+    path.write_text("good")
+    source = fleet(devpick, host("a", card(0)), host("login", cpu()))
+    assert "nothing is written" in devpick.error(1, "list", "--format", "gres", "-o", path, *source)
+    assert path.read_text() == "good"
+
+
+def test_gres_of_a_fleet_names_the_host_of_a_card_that_is_left_out(devpick):
+    lines = export(devpick, "gres", *fleet(devpick, host("a", card(0)), host("b", gpu(0))))
+    assert lines[0].startswith("# a: cuda:0 ")
+
+
 def test_gres_leaves_mig_to_slurm(devpick):
     source = devpick.machine(host("a", gpu(0, state="partitioned"), gpu(1, parent=gpu(0)["id"])))
     assert gres(devpick, *source) == [{"NodeName": "a", "AutoDetect": "nvml"}]
