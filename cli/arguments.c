@@ -41,28 +41,50 @@ static bool refuse_option(const struct verb *verb, int code, const char *word)
     return false;
 }
 
+static bool has_separator(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], "--") == 0)
+            return true;
+    return false;
+}
+
+static bool refuse_command(const struct verb *verb)
+{
+    complain("put -- before the command: devpick %s %s", verb->name, verb->operands);
+    return false;
+}
+
 bool parse_arguments(const struct verb *verb, int argc, char **argv, struct arguments *arguments)
 {
     /* Operands are gathered at the front of argv, over words that have been read. */
     *arguments = (struct arguments){.operands = argv};
     struct option options[2 * MAX_OPTIONS + 1] = {{0}};
     list_options(verb, arguments, options);
+    /* The command's options would be taken for ours, and the complaint be about those. */
+    bool lacks_separator = verb->takes_command && !has_separator(argc, argv);
     for (int code; (code = getopt_long_only(argc, argv, "-:", options, NULL)) != -1;) {
         if (code == OPERAND)
             argv[arguments->operand_count++] = optarg;
         else if (code >= FIRST_FLAG)
             arguments->values[code - FIRST_FLAG] = optarg ? optarg : "";
+        else if (lacks_separator && arguments->operand_count)
+            return refuse_command(verb);
         else
             return refuse_option(verb, code, argv[optind - 1]);
     }
+    if (lacks_separator && arguments->operand_count && !given(arguments, "help"))
+        return refuse_command(verb);
     if (verb->takes_command && optind < argc)
         arguments->command = argv + optind;
     while (!verb->takes_command && optind < argc)
         argv[arguments->operand_count++] = argv[optind++];
     if (arguments->operand_count <= verb->most_operands)
         return true;
-    complain("unexpected argument '%s'%s", argv[verb->most_operands],
-             verb->takes_command ? ": put -- before the command" : "");
+    const char *advice = verb->takes_command ? ": put -- before the command"
+                         : *verb->name       ? ""
+                                             : ": a verb goes before its options";
+    complain("unexpected argument '%s'%s", argv[verb->most_operands], advice);
     return false;
 }
 

@@ -43,3 +43,7 @@ def test_every_value_that_is_offered_is_accepted(devpick):
 @pytest.mark.parametrize("arguments", [["--format", "csh"], ["--format", "man", "list"], ["lits"]])
 def test_a_malformed_request_for_help_is_refused(devpick, arguments):
     assert devpick.error(2, "help", *arguments)
+
+
+def test_a_verb_behind_its_options_is_told_where_it_goes(devpick):
+    assert "a verb goes before its options" in devpick.error(2, "--api", "cuda", "select")
