@@ -31,7 +31,10 @@ static void add_rejection(const struct dp_contest *contest, const struct dp_entr
     else if (entrant->verdict == DP_TOO_OLD)
         dp_text_add(text, "it has no CUDA compute capability");
     else if (entrant->verdict == DP_TOO_FULL && dp_known(unused))
-        dp_text_add(text, "%s free is less than %s", dp_size(unused).text,
+        dp_text_add(text, "%s %s is less than %s", dp_size(unused).text,
+                    device->unified        ? "of budget"
+                    : device->promised > 0 ? "free and unreserved"
+                                           : "free",
                     dp_size(request->min_free).text);
     else if (entrant->verdict == DP_TOO_FULL)
         dp_text_add(text, "its free memory is unknown");

@@ -284,3 +284,10 @@ def test_published_machines(devpick, name, expected):
         spec = device["apis"][0]["spec"]
         budget = devpick.json("select", spec, "--machine", path)["ranking"][0]["budget"]
         assert GIB <= budget["recommended"] <= budget["limit"] <= device["memory"]["total"]
+
+
+def test_host_memory_is_refused_by_its_budget_which_is_less_than_the_listed_free(devpick):
+    source = devpick.machine(machine(card(0)))
+    assert "of budget is less than" in devpick.error(
+        3, "select", "cpu", "--min-free", "9T", *source
+    )
