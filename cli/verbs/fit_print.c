@@ -174,11 +174,19 @@ static void print_devices(const devpick_value *devices)
         {"DEVICE", LEFT},   {"LAYERS", RIGHT},   {"WEIGHTS", RIGHT}, {"CACHE", RIGHT},
         {"COMPUTE", RIGHT}, {"OVERHEAD", RIGHT}, {"TOTAL", RIGHT},   {"BUDGET", RIGHT}};
     struct table table = {.columns = columns, .column_count = COUNT(columns)};
-    for (size_t i = 0; i < devpick_value_count(devices); i++)
-        add_device(&table, devpick_value_at(devices, i));
+    char spare[LINE_BYTES] = "";
+    for (size_t i = 0; i < devpick_value_count(devices); i++) {
+        const devpick_value *device = devpick_value_at(devices, i);
+        if (number(device, "total") > 0 || *text(device, "reason"))
+            add_device(&table, device);
+        else
+            APPEND(spare, "%s%s", *spare ? ", " : "", text(device, "spec"));
+    }
     putchar('\n');
     table_print(&table, stdout);
     putchar('\n');
+    if (*spare)
+        print_line("Unused", PLAIN, spare);
 }
 
 static void print_verdict(const devpick_value *plan)

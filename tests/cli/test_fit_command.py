@@ -22,6 +22,13 @@ def test_a_terminal_gets_bars_and_only_the_command_is_wider_than_it(devpick, tmp
     )
 
 
+def test_cards_that_are_not_needed_share_one_line(devpick, tmp_path):
+    path = llama_8b().write(tmp_path / "m.gguf")
+    screen = devpick.out("fit", path, *devpick.machine(machine(*map(card, range(3)))))
+    assert "\nUnused     cuda:1, cuda:2\n" in screen
+    assert "\ncuda:0 " in screen and "\ncuda:1 " not in screen
+
+
 def test_a_pipe_gets_plain_text_whatever_the_header_says(devpick, tmp_path):
     model = llama_1b()
     model.metadata["general.name"] = b"a\x1b[2Jb\xff"
