@@ -35,6 +35,9 @@ static devpick_status set_up_runner(const devpick_snapshot_options *options,
 
 static devpick_status read_file(const char *path, dp_api_set apis, struct dp_snapshot *data)
 {
+    if (strcmp(path, "-") != 0 && dp_folder_exists(path))
+        return dp_fail(DEVPICK_ERROR_FILE, "%s is a folder, but one machine's snapshot is needed",
+                       path);
     json_t *json;
     devpick_status status = dp_json_load(path, &json);
     if (status == DEVPICK_OK && (status = dp_snapshot_open(json, apis, data)) != DEVPICK_OK)

@@ -207,6 +207,10 @@ devpick_status dp_json_parse(const char *name, const struct dp_text *content, js
                    strlen(content->data) < content->length))
         return dp_fail(DEVPICK_ERROR_FILE, "%s is not UTF-8 text (line %d): save it as UTF-8", name,
                        error.line);
+    if (!*tree && json_error_code(&error) == json_error_end_of_input_expected)
+        return dp_fail(DEVPICK_ERROR_FILE,
+                       "%s must hold just one JSON value, but more follows it on line %d", name,
+                       error.line);
     if (!*tree)
         return dp_fail(DEVPICK_ERROR_FILE, "%s is not valid JSON: line %d, column %d: %s", name,
                        error.line, error.column, error.text);

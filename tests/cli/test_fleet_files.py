@@ -187,3 +187,9 @@ def test_the_table(devpick):
 def test_a_hosts_name_stays_one_word(devpick):
     source = fleet(devpick, host("-x; rm $(y)\x1b[2J", gpu(0, fp32=90000)), host("a"))
     assert devpick.out("select", *source) == "_x__rm___y___2J cuda:0"
+
+
+def test_a_verb_for_one_machine_says_why_a_fleet_will_not_do(devpick):
+    _, path = fleet(devpick, *HOSTS)
+    for source, cause in ((path, "just one JSON value"), (path.parent, "one machine's snapshot")):
+        assert cause in devpick.error(1, "catalog", "add", "--machine", source)
