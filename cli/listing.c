@@ -149,7 +149,7 @@ static struct words age_words(double seconds)
     return words;
 }
 
-/* One that holds or waits: "python 4242 (ana, 3 min)". */
+/* One that holds or waits: "python 4242 (USER, 3 min)". */
 static void describe_job(const devpick_value *job, char text[NOTE_BYTES])
 {
     append(text, NOTE_BYTES, "%s %.0f (%s, %s%s%s)", devpick_value_text(job, "program", "process"),
