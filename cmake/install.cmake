@@ -98,7 +98,7 @@ endif()
 install(TARGETS devpick_shared devpick_archive EXPORT devpick
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 include(CMakePackageConfigHelpers)
