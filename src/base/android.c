@@ -3,6 +3,7 @@
 #include "base/attribute.h"
 #include "base/library.h"
 #include "base/quantity.h"
+#include "base/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,8 @@
 
 bool dp_is_android(const char *root)
 {
+    if (!dp_has_linux_files(root))
+        return false;
     return dp_file_exists(dp_path("%s/system/build.prop", root).text) ||
            dp_file_exists(dp_path("%s/system/bin/linker64", root).text);
 }

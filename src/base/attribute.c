@@ -1,9 +1,9 @@
 #include "base/attribute.h"
 
+#include "base/os.h"
 #include "base/quantity.h"
 #include "base/trace.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,10 +11,10 @@ char *dp_attribute_text(const char *folder, const char *name, char *buffer, size
 {
     /* Non-blocking, so that a pipe in a captured tree cannot hang the reader. */
     struct dp_path path = dp_path("%s/%s", folder, name);
-    int file = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int file = dp_os_open(path.text, DP_OS_PEEK);
     if (file < 0)
         return NULL;
-    ssize_t length = read(file, buffer, size - 1);
+    int64_t length = dp_os_read(file, buffer, size - 1);
     close(file);
     if (length < 0)
         return NULL;
@@ -41,14 +41,14 @@ int64_t dp_attribute_number(const char *folder, const char *name)
 
 struct dp_path dp_attribute_link(const char *folder, const char *name)
 {
-    struct dp_path target;
     struct dp_path path = dp_path("%s/%s", folder, name);
-    ssize_t length = readlink(path.text, target.text, sizeof target.text - 1);
+    struct dp_path target = dp_os_link(path.text);
+    size_t length = strlen(target.text);
     while (length > 0 && target.text[length - 1] == '/')
         length--;
-    target.text[length > 0 ? length : 0] = '\0';
+    target.text[length] = '\0';
     if (length > 0)
-        dp_trace(DP_TRACE_LINK, path.text, target.text, (size_t)length);
+        dp_trace(DP_TRACE_LINK, path.text, target.text, length);
     const char *slash = strrchr(target.text, '/');
     return slash ? dp_path("%s", slash + 1) : target;
 }

@@ -1,8 +1,5 @@
 #include "base/cpuset.h"
 
-#include <sched.h>
-#include <unistd.h>
-
 void dp_cpuset_add(struct dp_cpuset *set, int64_t cpu)
 {
     if (cpu >= 0 && cpu < DP_MAX_CPUS)
@@ -76,17 +73,4 @@ void dp_cpuset_format(const struct dp_cpuset *set, struct dp_text *list)
         if (cpu > first)
             dp_text_add(list, "-%d", cpu);
     }
-}
-
-bool dp_affinity_get(struct dp_cpuset *set)
-{
-    /* The main thread's: a worker that is pinned to one CPU does not speak for the process. */
-    return sched_getaffinity(getpid(), sizeof set->words, (cpu_set_t *)(void *)set->words) == 0;
-}
-
-bool dp_affinity_pin_thread(int cpu)
-{
-    struct dp_cpuset set = {0};
-    dp_cpuset_add(&set, cpu);
-    return sched_setaffinity(0, sizeof set.words, (cpu_set_t *)(void *)set.words) == 0;
 }

@@ -3,12 +3,25 @@
 
 #include "base/text.h"
 
+#include <stdio.h>
+
 /* Returned by value: dp_path("%s/class", folder).text. One that is too long becomes "". */
 struct dp_path {
     char text[4096];
 };
 struct dp_path dp_path(const char *format, ...) DP_PRINTF(1, 2);
 
+/* What parts the names in a path, and the paths in a variable. */
+extern const char dp_slashes[];
+extern const char dp_list_separator;
+/* What follows the last slash, and what comes before it. */
+const char *dp_path_name(const char *path);
+struct dp_path dp_path_folder(const char *path);
+/* The pattern may hold * and ?. */
+bool dp_name_matches(const char *name, const char *pattern);
+
+/* To read its bytes; NULL, with errno set, on failure. */
+FILE *dp_file_open(const char *path);
 /* Adds a whole file to `content`, which the caller frees. "-" is standard input. */
 devpick_status dp_file_read(const char *path, size_t limit, struct dp_text *content);
 /* Replaces a file so that readers see the old one or the new one, and makes its folders.
@@ -33,6 +46,8 @@ int dp_file_access(const char *path);
 int dp_file_try_open(const char *path);
 /* The name of the group that owns it, or "". */
 struct dp_path dp_file_group(const char *path);
+/* Or an empty folder. */
+void dp_file_remove(const char *path);
 void dp_file_remove_if_older(const char *path, double seconds);
 
 /* The entries of a folder that start with `prefix`, in byte order; none if it cannot be read. */

@@ -1,10 +1,12 @@
 #include "base/flow.h"
 
+#include "base/os.h"
+#include "base/self.h"
+
 #include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PIECE = 256 << 10 };
@@ -19,12 +21,12 @@ devpick_status dp_flow_read(const char *path,
                             void *context)
 {
     bool standard = strcmp(path, "-") == 0;
-    int file = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    int file = standard ? STDIN_FILENO : dp_os_open(path, DP_OS_READ);
     if (file < 0)
         return cannot("read", path);
     char *piece = malloc(PIECE);
     devpick_status status = piece ? DEVPICK_OK : dp_fail_memory();
-    for (ssize_t count; status == DEVPICK_OK && (count = read(file, piece, PIECE)) != 0;)
+    for (int64_t count; status == DEVPICK_OK && (count = dp_os_read(file, piece, PIECE)) != 0;)
         if (count > 0)
             status = take(context, piece, (size_t)count);
         else if (errno != EINTR)
@@ -37,8 +39,7 @@ devpick_status dp_flow_read(const char *path,
 
 bool dp_file_is_regular(const char *path)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+    return dp_os_examine(path, true).kind == DP_OS_PLAIN;
 }
 
 /* /dev/stdout may lead to a regular file, which is the shell's and must not be replaced. */
@@ -48,37 +49,32 @@ static bool names_descriptor(const char *path)
 }
 
 /* Its name starts with a dot and has another ending, so that those who watch the folder skip it. */
-static int open_draft(struct dp_publication *publication, const struct stat *old)
+static int open_draft(struct dp_publication *publication)
 {
     const char *target = publication->target.text;
-    const char *name = strrchr(target, '/') ? strrchr(target, '/') + 1 : target;
-    publication->draft = dp_path("%.*s.%.200s.XXXXXX", (int)(name - target), target, name);
-    int file = mkostemp(publication->draft.text, O_CLOEXEC);
-    if (file < 0)
-        return file;
-    bool same_readers = old && (fchown(file, old->st_uid, old->st_gid) == 0 ||
-                                fchown(file, (uid_t)-1, old->st_gid) == 0);
-    fchmod(file, same_readers ? old->st_mode & 0777 : 0644);
+    const char *name = dp_path_name(target);
+    publication->draft =
+        dp_path("%.*s.%.200s.%016" PRIx64, (int)(name - target), target, name, dp_unique_number());
+    int file = dp_os_open(publication->draft.text, DP_OS_NEW_PRIVATE);
+    if (file >= 0)
+        dp_os_give_readers(file, target);
     return file;
 }
 
 devpick_status dp_publication_start(const char *path, struct dp_publication *publication)
 {
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    bool in_place = exists && (!S_ISREG(old.st_mode) || names_descriptor(path));
-    char *real = in_place ? NULL : realpath(path, NULL);
-    *publication = (struct dp_publication){.target = dp_path("%s", real ? real : path)};
-    free(real);
-    int file = in_place ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC)
-                        : open_draft(publication, exists ? &old : NULL);
+    bool in_place = dp_file_exists(path) && (!dp_file_is_regular(path) || names_descriptor(path));
+    *publication = (struct dp_publication){.target = dp_file_real_path(path)};
+    if (in_place || !*publication->target.text)
+        publication->target = dp_path("%s", path);
+    int file = in_place ? dp_os_open(path, DP_OS_APPEND) : open_draft(publication);
     if (file < 0)
         return cannot("write", path);
-    if ((publication->stream = fdopen(file, "w")))
+    if ((publication->stream = fdopen(file, "wb")))
         return DEVPICK_OK;
     close(file);
     if (!in_place)
-        unlink(publication->draft.text);
+        dp_file_remove(publication->draft.text);
     return dp_fail_memory();
 }
 
@@ -88,13 +84,13 @@ devpick_status dp_publication_end(struct dp_publication *publication, devpick_st
     const char *draft = publication->draft.text;
     const char *target = publication->target.text;
     if (ferror(stream) ||
-        (status == DEVPICK_OK && (fflush(stream) != 0 || (*draft && fsync(fileno(stream)) != 0))))
+        (status == DEVPICK_OK && (fflush(stream) != 0 || (*draft && !dp_os_sync(fileno(stream))))))
         status = cannot("write", target);
     if (fclose(stream) != 0 && status == DEVPICK_OK)
         status = cannot("write", target);
-    if (*draft && status == DEVPICK_OK && rename(draft, target) != 0)
+    if (*draft && status == DEVPICK_OK && !dp_os_rename(draft, target))
         status = cannot("write", target);
     if (*draft && status != DEVPICK_OK)
-        unlink(draft);
+        dp_file_remove(draft);
     return status;
 }

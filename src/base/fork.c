@@ -13,7 +13,9 @@ static void note_fork(void)
 
 static void register_handler(void)
 {
-    pthread_atfork(NULL, NULL, note_fork);
+    void (*in_child)(void) = note_fork;
+    (void)in_child; /* where nothing forks, the next call is a macro that does nothing */
+    (void)pthread_atfork(NULL, NULL, in_child);
 }
 
 void dp_forks_watch(void)

@@ -15,7 +15,8 @@ struct dp_symbol {
 /* Loads a library for good (drivers do not survive unloading) and fills a zeroed table. Of several
  * symbols with one offset, the first that exists is taken. DEVPICK_ERROR_NO_MATCH means that the
  * library is not installed, DEVPICK_ERROR_FAILED that it is there but unusable. A bare name is also
- * looked for where systems keep drivers off the search path. */
+ * looked for where systems keep drivers off the search path. Name it as Linux does: other
+ * systems have a table of their own names. */
 devpick_status dp_library_load(const char *name, const struct dp_symbol *symbols, size_t count,
                                void *table);
 bool dp_library_is_loaded(const char *name);

@@ -1,24 +1,20 @@
 #include "base/lock.h"
 
 #include "base/clock.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <stdbool.h>
-#include <unistd.h>
+#include "base/os.h"
+#include "base/shared_file.h"
 
 int dp_lock_take(const char *path, uint64_t key, double deadline)
 {
-    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    int file = dp_os_open(path, DP_OS_LOCKS);
     if (file < 0)
         return DP_LOCK_UNAVAILABLE;
     /* A lock on the open file, not the process, so that threads exclude each other too. */
-    struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(key >> 33), .l_len = 1};
-    while (fcntl(file, F_OFD_SETLK, &byte) != 0) {
-        bool held = errno == EAGAIN || errno == EACCES;
-        if (!held || dp_now() >= deadline) {
-            close(file);
-            return held ? DP_LOCK_HELD : DP_LOCK_UNAVAILABLE;
+    struct dp_bytes byte = {key >> 33, 1};
+    for (devpick_status status; (status = dp_shared_lock(file, byte, DP_EXCLUSIVE));) {
+        if (status != DEVPICK_ERROR_BUSY || dp_now() >= deadline) {
+            dp_shared_close(file);
+            return status == DEVPICK_ERROR_BUSY ? DP_LOCK_HELD : DP_LOCK_UNAVAILABLE;
         }
         dp_sleep(0.002);
     }
@@ -27,9 +23,7 @@ int dp_lock_take(const char *path, uint64_t key, double deadline)
 
 void dp_lock_release(int lock)
 {
-    if (lock < 0)
-        return;
     /* Closing is not enough: a child that another thread forked shares the open file. */
-    fcntl(lock, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
-    close(lock);
+    dp_shared_unlock_all(lock);
+    dp_shared_close(lock);
 }

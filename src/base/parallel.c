@@ -1,9 +1,6 @@
 #include "base/parallel.h"
 
-#include "base/error.h"
-
-#include <pthread.h>
-#include <unistd.h>
+#include "base/os.h"
 
 enum { MAX_THREADS = 8 };
 
@@ -30,8 +27,7 @@ void dp_parallel(size_t count, size_t least, void (*work)(void *context, size_t 
 {
     struct share shares[MAX_THREADS];
     size_t threads = 1;
-    while (threads < MAX_THREADS && threads < count / least &&
-           (long)threads < sysconf(_SC_NPROCESSORS_ONLN))
+    while (threads < MAX_THREADS && threads < count / least && threads < dp_os_cpu_count())
         threads++;
     for (size_t i = 0; i < threads; i++) {
         struct share *share = &shares[i];

@@ -21,14 +21,22 @@ devpick_status dp_child_spawn(char *const argv[], struct dp_child *child);
 /* Starts another's program. streams[0] is it, with its standard input and output as the channel;
  * streams[1] receives its standard error. Both need dp_child_finish(). */
 devpick_status dp_child_spawn_filter(char *const argv[], struct dp_child streams[2]);
-/* Runs `work` in a copy of this process, which dies with it. Only for single-threaded programs. */
-devpick_status dp_child_fork(void (*work)(void *context), void *context, struct dp_child *child);
+
+/* Runs `work` in a copy of this process, which dies with it. Only for single-threaded programs.
+ * The copy may start afresh, and know nothing but `line`, which is one line of text or NULL. */
+typedef void dp_work(void *line);
+devpick_status dp_child_fork(dp_work *work, void *line, struct dp_child *child);
+/* So such a program calls this first, with all its works; NULL ends them. In a copy that has
+ * started afresh, it does not return. */
+void dp_copies_serve(int argc, char **argv, dp_work *const *works);
 
 /* Waits until one of the children sends or closes, or dp_now() reaches `deadline`.
  * Returns false if `parent`, a channel or -1, was closed meanwhile. */
 bool dp_children_wait(struct dp_child *children, size_t count, int parent, double deadline);
 /* The next whole line that it has sent, or NULL. Valid until the next wait. */
 char *dp_child_line(struct dp_child *child);
+/* The same, but NULL only once it has hung up. */
+char *dp_child_await_line(struct dp_child *child);
 /* False if it has hung up, or takes nothing for `patience` seconds. */
 bool dp_child_send(const struct dp_child *child, const struct dp_text *text, double patience);
 /* Asks it to end, in a way that lets it tidy up. */

@@ -13,6 +13,10 @@ struct dp_system {
 struct dp_system dp_system(void);
 int64_t dp_process_id(void);
 
+/* Elsewhere, a /proc, /sys or /system is a folder that anyone may have made. */
+extern const bool dp_is_linux;
+#define dp_has_linux_files(root) (dp_is_linux || *(root))
+
 /* Changes with each boot and each resume from sleep, which drivers do not always survive. */
 uint64_t dp_boot_stamp(void);
 /* Changes with the device nodes under `folder` that start with one of `prefixes`, which NULL ends,

@@ -40,6 +40,13 @@ static int last_of(const struct dp_cpuset *set)
     return last;
 }
 
+void dp_core_kind_add(json_t *cpu, bool is_slowest, int64_t cores)
+{
+    json_t *entry = dp_append(dp_array_in(cpu, "core_kinds"), json_object());
+    dp_put_text(entry, "kind", is_slowest ? "efficiency" : "performance");
+    dp_put_integer(entry, "cores", cores);
+}
+
 void dp_core_kinds_put(const char *root, const struct dp_cpuset *cores, json_t *cpu)
 {
     char buffer[256];
@@ -66,9 +73,6 @@ void dp_core_kinds_put(const char *root, const struct dp_cpuset *cores, json_t *
             kinds[i].cores++;
     }
     qsort(kinds, count, sizeof *kinds, faster_first);
-    for (size_t i = 0; i < count; i++) {
-        json_t *entry = dp_append(dp_array_in(cpu, "core_kinds"), json_object());
-        dp_put_text(entry, "kind", i + 1 < count ? "performance" : "efficiency");
-        dp_put_integer(entry, "cores", kinds[i].cores);
-    }
+    for (size_t i = 0; i < count; i++)
+        dp_core_kind_add(cpu, i + 1 == count, kinds[i].cores);
 }

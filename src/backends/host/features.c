@@ -1,11 +1,11 @@
 #include "backends/host/features.h"
 
+#include "backends/host/native.h"
 #include "base/attribute.h"
 
 #include <string.h>
 
-/* The register state that the OS must save for a feature to work. */
-enum { AVX = 0x6, AVX512 = 0xE6, AMX = 0x60000 };
+enum { AVX = DP_STATE_AVX, AVX512 = DP_STATE_AVX512, AMX = DP_STATE_AMX };
 
 static const struct feature {
     const char *name;
@@ -57,14 +57,19 @@ dp_features dp_features_decode(const struct dp_feature_readings *readings)
     return found;
 }
 
+void dp_features_add_reading(struct dp_feature_readings *readings, const char *name)
+{
+    for (size_t i = 0; i < DP_COUNT(features); i++)
+        if (strcmp(features[i].name, name) == 0)
+            readings->words[features[i].word] |= UINT64_C(1) << features[i].bit;
+}
+
 #if defined(__x86_64__)
 #include <cpuid.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 static void take_readings(struct dp_feature_readings *readings)
 {
-    enum { OSXSAVE = 1 << 27, ARCH_GET_XCOMP_SUPP = 0x1021 };
+    enum { OSXSAVE = 1 << 27 };
     /* A hypervisor traps each CPUID, so none is repeated. */
     unsigned eax, ebx, ecx, edx;
     __cpuid(1, eax, ebx, ecx, edx);
@@ -74,10 +79,6 @@ static void take_readings(struct dp_feature_readings *readings)
         __asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
         readings->enabled_state = eax;
     }
-    uint64_t grantable = 0;
-    if ((readings->enabled_state & AMX) &&
-        (syscall(SYS_arch_prctl, ARCH_GET_XCOMP_SUPP, &grantable) != 0 || (grantable & AMX) != AMX))
-        readings->enabled_state &= ~(uint64_t)AMX;
     if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx))
         return;
     readings->words[DP_CPUID_7_EBX] = ebx;
@@ -87,14 +88,6 @@ static void take_readings(struct dp_feature_readings *readings)
         __cpuid_count(7, 1, eax, ebx, ecx, edx);
         readings->words[DP_CPUID_7_1_EAX] = eax;
     }
-}
-#elif defined(__aarch64__)
-#include <sys/auxv.h>
-
-static void take_readings(struct dp_feature_readings *readings)
-{
-    readings->words[DP_ARM_HWCAP] = getauxval(AT_HWCAP);
-    readings->words[DP_ARM_HWCAP2] = getauxval(AT_HWCAP2);
 }
 #else
 static void take_readings(struct dp_feature_readings *readings)
@@ -107,6 +100,7 @@ dp_features dp_features_here(void)
 {
     struct dp_feature_readings readings = {0};
     take_readings(&readings);
+    dp_native_features_read(&readings);
     return dp_features_decode(&readings);
 }
 

@@ -18,11 +18,16 @@ enum dp_feature_word {
     DP_FEATURE_WORDS,
 };
 
+/* The register state that the OS must save for a feature to work. */
+enum { DP_STATE_AVX = 0x6, DP_STATE_AVX512 = 0xE6, DP_STATE_AMX = 0x60000 };
+
 struct dp_feature_readings {
     uint64_t words[DP_FEATURE_WORDS];
     uint64_t enabled_state; /* XCR0, less what the kernel would not grant a process */
 };
 
+/* Sets the bit of the feature that a snapshot calls `name`. */
+void dp_features_add_reading(struct dp_feature_readings *readings, const char *name);
 dp_features dp_features_decode(const struct dp_feature_readings *readings);
 dp_features dp_features_here(void);
 dp_features dp_features_of_cpuinfo(const char *cpuinfo);

@@ -2,6 +2,7 @@
 
 #include "backends/host/cgroup.h"
 #include "backends/host/features.h"
+#include "backends/host/native.h"
 #include "backends/host/topology.h"
 #include "backends/sighting.h"
 #include "base/android.h"
@@ -156,7 +157,7 @@ static void describe_cpu_device(const json_t *host, json_t *device)
     dp_put_text(dp_sighting_add_route(device, DP_API_CPU), "spec", "cpu");
 }
 
-void dp_host_read(const char *root, json_t *host, json_t *cpu_device)
+static void read_linux(const char *root, json_t *host, json_t *cpu_device)
 {
     /* The kernel writes cpuinfo as it is read, so only the first CPU's part is asked for. */
     char buffer[4096];
@@ -179,4 +180,24 @@ void dp_host_read(const char *root, json_t *host, json_t *cpu_device)
     const char *maker = dp_field(cpuinfo, "vendor_id");
     if (maker && (dp_after(maker, "GenuineIntel") || dp_after(maker, "AuthenticAMD")))
         dp_put_text(cpu_device, "vendor", maker[0] == 'G' ? "intel" : "amd");
+}
+
+static void read_natively(json_t *host, json_t *cpu_device)
+{
+    static const char *const makers[] = {"intel", "amd", "apple", "qualcomm"};
+    read_system("", "", host);
+    dp_native_host_read(host);
+    dp_features_put(dp_features_here(), dp_object_in(host, "cpu"));
+    describe_cpu_device(host, cpu_device);
+    for (size_t i = 0; i < DP_COUNT(makers); i++)
+        if (dp_contains(dp_get_text_or(host, "cpu.name", ""), makers[i]))
+            dp_put_text(cpu_device, "vendor", makers[i]);
+}
+
+void dp_host_read(const char *root, json_t *host, json_t *cpu_device)
+{
+    if (dp_has_linux_files(root))
+        read_linux(root, host, cpu_device);
+    else
+        read_natively(host, cpu_device);
 }

@@ -1,5 +1,5 @@
-/* The host: its CPU and memory, and the part of them that this process gets. It is read from files
- * under `root`, which is "" for this machine. */
+/* The host: its CPU and memory, and the part of them that this process gets. `root` is "" for this
+ * machine, or else a captured Linux tree. */
 #ifndef DP_BACKENDS_HOST_HOST_H
 #define DP_BACKENDS_HOST_HOST_H
 

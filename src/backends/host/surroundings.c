@@ -79,10 +79,8 @@ static void weigh_mount(void *context, const struct dp_mount *mount)
 
 static void put_locks(bool in_container, json_t *locks)
 {
-    struct dp_path named = dp_shared_path("DEVPICK_LOCK_DIR", "devpick.leases");
-    char *slash = strrchr(named.text, '/');
-    if (slash)
-        *slash = '\0';
+    struct dp_path named =
+        dp_path_folder(dp_shared_path("DEVPICK_LOCK_DIR", "devpick.leases").text);
     dp_put_text(locks, "folder", named.text);
     struct dp_path real = dp_file_real_path(named.text);
     struct cover cover = {.folder = *real.text ? real.text : named.text};
@@ -95,16 +93,17 @@ void dp_surroundings_read(const char *root, json_t *surroundings)
 {
     char buffer[64];
     dp_put_text(surroundings, "devpick", DEVPICK_VERSION);
-    dp_put_text(surroundings, "nvidia_module",
-                dp_attribute_text(root, "sys/module/nvidia/version", buffer, sizeof buffer));
+    if (dp_has_linux_files(root))
+        dp_put_text(surroundings, "nvidia_module",
+                    dp_attribute_text(root, "sys/module/nvidia/version", buffer, sizeof buffer));
     if (*root) {
         dp_put_flag(surroundings, "captured", true);
         return;
     }
-    const char *container = container_kind();
+    const char *container = dp_is_linux ? container_kind() : NULL;
     dp_put_text(surroundings, "container", container);
     dp_put_text(surroundings, "scheduler", scheduler_kind());
-    dp_put_text(surroundings, "distribution", distribution());
+    dp_put_text(surroundings, "distribution", dp_is_linux ? distribution() : NULL);
     put_variables(dp_object_in(surroundings, "variables"));
     put_locks(container != NULL, dp_object_in(surroundings, "locks"));
 }

@@ -141,8 +141,8 @@ static struct dp_cpuset usable_cpus(const char *root, const struct dp_cgroup_lim
     return dp_cpuset_count(&usable) ? usable : *online;
 }
 
-static void put_share(json_t *cpu, const struct dp_cpuset *usable, const struct dp_cpuset *workers,
-                      double quota)
+void dp_topology_put_share(json_t *cpu, const struct dp_cpuset *usable,
+                           const struct dp_cpuset *workers, double quota)
 {
     double most = dp_known(quota) ? quota : INFINITY;
     dp_put_integer(cpu, "usable", (int64_t)fmin(dp_cpuset_count(usable), ceil(most)));
@@ -174,6 +174,6 @@ void dp_topology_read(const char *root, const struct dp_cgroup_limits *limits, j
     if (dp_cpuset_count(&nodes))
         dp_put_integer(cpu, "numa_nodes", dp_cpuset_count(&nodes));
     dp_core_kinds_put(root, &cores, cpu);
-    put_share(cpu, &usable, &workers, limits->cpu_quota);
+    dp_topology_put_share(cpu, &usable, &workers, limits->cpu_quota);
     dp_put_integer(cpu, "last_level_cache", last_level_cache(cpus.text, &workers));
 }

@@ -7,6 +7,9 @@
 
 /* Adds its keys to a snapshot's `host.cpu`. */
 void dp_topology_read(const char *root, const struct dp_cgroup_limits *limits, json_t *cpu);
+/* Adds the part of them that a process gets. `workers` has one usable CPU of each core. */
+void dp_topology_put_share(json_t *cpu, const struct dp_cpuset *usable,
+                           const struct dp_cpuset *workers, double quota);
 /* The bytes in the NUMA nodes that have CPUs, or DP_UNKNOWN. */
 int64_t dp_topology_memory(const char *root);
 

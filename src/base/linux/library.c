@@ -1,5 +1,6 @@
 #include "base/library.h"
 
+#include "base/os.h"
 #include "base/quantity.h"
 
 #include <dlfcn.h>
@@ -45,7 +46,7 @@ static struct dp_path find_elsewhere(const char *name)
     return dp_file_exists(path.text) ? path : dp_path("%s", "");
 }
 
-static devpick_status open_library(const char *name, void **library)
+devpick_status dp_os_library_open(const char *name, void **library)
 {
     if (strchr(name, '/'))
         return open_file(name, library);
@@ -64,27 +65,6 @@ bool dp_library_is_loaded(const char *name)
     return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != NULL;
 }
 
-devpick_status dp_library_load(const char *name, const struct dp_symbol *symbols, size_t count,
-                               void *table)
-{
-    void *library;
-    devpick_status status = open_library(name, &library);
-    if (status != DEVPICK_OK)
-        return status;
-    for (size_t i = 0; i < count; i++) {
-        char *slot = (char *)table + symbols[i].offset;
-        void *address;
-        memcpy(&address, slot, sizeof address);
-        if (!address)
-            address = dlsym(library, symbols[i].name);
-        if (!address && symbols[i].need == DP_REQUIRED)
-            return dp_fail(DEVPICK_ERROR_FAILED, "%s lacks %s: the driver is too old", name,
-                           symbols[i].name);
-        memcpy(slot, &address, sizeof address);
-    }
-    return DEVPICK_OK;
-}
-
 struct visitor {
     void (*visit)(void *context, const char *path);
     void *context;
@@ -101,7 +81,7 @@ static int visit_object(struct dl_phdr_info *object, size_t size, void *data)
 
 void dp_library_each_loaded(void (*visit)(void *context, const char *path), void *context)
 {
-    visit(context, dp_file_real_path("/proc/self/exe").text);
+    visit(context, dp_os_program_file().text);
     dl_iterate_phdr(visit_object, &(struct visitor){visit, context});
 }
 
@@ -121,16 +101,8 @@ uint64_t dp_library_search_stamp(void)
     return hash;
 }
 
-static struct dp_path folder_of(struct dp_path path)
-{
-    char *slash = strrchr(path.text, '/');
-    if (slash)
-        *slash = '\0';
-    return path;
-}
-
 /* The linker's own name for the file may be relative, and only glibc's can say relative to what. */
-struct dp_path dp_library_folder(void)
+struct dp_path dp_os_library_file(void)
 {
     static const char anchor = 1;
     struct dp_path file = {""};
@@ -144,10 +116,10 @@ struct dp_path dp_library_folder(void)
             file = dp_path("%s", strchr(line, '/'));
     }
     free(maps.data);
-    return folder_of(file);
+    return file;
 }
 
-struct dp_path dp_program_folder(void)
+struct dp_path dp_os_program_file(void)
 {
-    return folder_of(dp_file_real_path("/proc/self/exe"));
+    return dp_file_real_path("/proc/self/exe");
 }

@@ -1,6 +1,8 @@
 #include "base/threads.h"
 
 #include "base/attribute.h"
+#include "base/clock.h"
+#include "base/os.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -48,4 +50,32 @@ void dp_threads_spread(const struct dp_cpuset *cpus)
         sched_setaffinity(thread, sizeof one.words, (cpu_set_t *)(void *)one.words);
     }
     dp_listing_free(&tasks);
+}
+
+bool dp_affinity_get(struct dp_cpuset *set)
+{
+    /* The main thread's: a worker that is pinned to one CPU does not speak for the process. */
+    return sched_getaffinity(getpid(), sizeof set->words, (cpu_set_t *)(void *)set->words) == 0;
+}
+
+bool dp_affinity_pin_thread(int cpu)
+{
+    struct dp_cpuset set = {0};
+    dp_cpuset_add(&set, cpu);
+    return sched_setaffinity(0, sizeof set.words, (cpu_set_t *)(void *)set.words) == 0;
+}
+
+void dp_os_condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool dp_os_condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, double seconds)
+{
+    struct timespec until = dp_timespec(dp_now() + seconds);
+    return pthread_cond_timedwait(condition, mutex, &until) == 0;
 }

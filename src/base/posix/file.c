@@ -1,157 +1,105 @@
-#include "base/file.h"
-
-#include "base/quantity.h"
-#include "base/trace.h"
+#include "base/os.h"
+#include "base/system.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <grp.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
-struct dp_path dp_path(const char *format, ...)
+const char dp_slashes[] = "/";
+const char dp_list_separator = ':';
+
+int dp_os_open(const char *path, enum dp_os_purpose purpose)
 {
-    struct dp_path path;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(path.text, sizeof path.text, format, arguments);
-    va_end(arguments);
-    if (length < 0 || (size_t)length >= sizeof path.text)
-        path.text[0] = '\0';
-    return path;
+    static const int flags[] = {
+        [DP_OS_READ] = O_RDONLY,
+        [DP_OS_PEEK] = O_RDONLY | O_NONBLOCK,
+        [DP_OS_APPEND] = O_WRONLY | O_APPEND,
+        [DP_OS_NEW_PRIVATE] = O_WRONLY | O_CREAT | O_EXCL,
+        [DP_OS_NEW_SHARED] = O_WRONLY | O_CREAT | O_EXCL,
+        [DP_OS_LOCKS] = O_RDWR | O_CREAT | O_NOFOLLOW,
+    };
+    return open(path, flags[purpose] | O_CLOEXEC, purpose == DP_OS_NEW_SHARED ? 0666 : 0600);
 }
 
-struct dp_reason dp_reason(int error)
+int64_t dp_os_read(int file, void *bytes, size_t count)
 {
-    struct dp_reason reason;
-    dp_copy(reason.text, sizeof reason.text, strerror(error));
-    return reason;
+    return read(file, bytes, count);
 }
 
-static devpick_status fail_on(const char *action, const char *path)
+int64_t dp_os_write(int file, const void *bytes, size_t count)
 {
-    return dp_fail(DEVPICK_ERROR_FILE, "cannot %s %s: %s", action, path, dp_reason(errno).text);
+    return write(file, bytes, count);
 }
 
-static devpick_status read_all(int file, const char *path, size_t limit, struct dp_text *content)
+bool dp_os_sync(int file)
 {
-    for (size_t total = 0;;) {
-        char chunk[16384];
-        ssize_t count = read(file, chunk, sizeof chunk);
-        if (count < 0 && errno == EINTR)
-            continue;
-        if (count < 0)
-            return fail_on("read", path);
-        total += (size_t)count;
-        if (total > limit)
-            return dp_fail(DEVPICK_ERROR_FILE, "%s is over the limit of %s", path,
-                           dp_size((int64_t)limit).text);
-        size_t expected = content->length + (size_t)count;
-        dp_text_add_bytes(content, chunk, (size_t)count);
-        if (!content->data || content->length != expected)
-            return dp_fail_memory();
-        if (count == 0)
-            return DEVPICK_OK;
-    }
+    return fsync(file) == 0;
 }
 
-devpick_status dp_file_read(const char *path, size_t limit, struct dp_text *content)
+void dp_os_give_readers(int file, const char *old_path)
 {
-    if (strcmp(path, "-") == 0)
-        return read_all(STDIN_FILENO, "standard input", limit, content);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return fail_on("read", path);
-    size_t start = content->length;
-    devpick_status status = read_all(file, path, limit, content);
-    close(file);
-    if (status == DEVPICK_OK)
-        dp_trace(DP_TRACE_FILE, path, content->data + start, content->length - start);
-    return status;
+    struct stat old;
+    bool same_readers = stat(old_path, &old) == 0 && (fchown(file, old.st_uid, old.st_gid) == 0 ||
+                                                      fchown(file, (uid_t)-1, old.st_gid) == 0);
+    fchmod(file, same_readers ? old.st_mode & 0777 : 0644);
 }
 
-static devpick_status make_parents(const char *path)
+bool dp_os_rename(const char *from, const char *to)
 {
-    struct dp_path parent = dp_path("%s", path);
-    char *slash = strrchr(parent.text, '/');
-    if (!slash || slash == parent.text)
-        return DEVPICK_OK;
-    *slash = '\0';
-    return dp_folder_make(parent.text);
+    return rename(from, to) == 0;
 }
 
-devpick_status dp_folder_make(const char *path)
+void dp_file_remove(const char *path)
 {
-    if (dp_folder_exists(path))
-        return DEVPICK_OK;
-    struct dp_path partial = dp_path("%s/", path);
-    for (char *slash = partial.text; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        if (mkdir(partial.text, 0700) != 0 && errno != EEXIST && !dp_folder_exists(partial.text))
-            return fail_on("make the folder", partial.text);
-        *slash = '/';
-    }
-    return DEVPICK_OK;
+    remove(path);
 }
 
-static bool write_all(int file, const char *bytes, size_t count)
+bool dp_os_make_folder(const char *path, bool shared)
 {
-    while (count) {
-        ssize_t written = write(file, bytes, count);
-        if (written < 0 && errno != EINTR)
-            return false;
-        if (written > 0) {
-            bytes += written;
-            count -= (size_t)written;
-        }
-    }
-    return true;
+    return mkdir(path, shared ? 0777 : 0700) == 0;
 }
 
-devpick_status dp_file_replace(const char *path, const char *content, bool durable)
+struct dp_path dp_os_link(const char *path)
 {
-    return dp_file_replace_bytes(path, content, strlen(content), durable);
+    struct dp_path target;
+    ssize_t length = readlink(path, target.text, sizeof target.text - 1);
+    target.text[length > 0 ? length : 0] = '\0';
+    return target;
 }
 
-devpick_status dp_file_replace_bytes(const char *path, const char *bytes, size_t count,
-                                     bool durable)
+void dp_os_each_entry(const char *folder, void (*visit)(void *context, const char *name),
+                      void *context)
 {
-    devpick_status status = make_parents(path);
-    if (status != DEVPICK_OK)
-        return status;
-    struct dp_path draft = dp_path("%s.XXXXXX", path);
-    int file = mkostemp(draft.text, O_CLOEXEC);
-    if (file < 0)
-        return fail_on("write", path);
-    if (!write_all(file, bytes, count) || (durable && fsync(file) != 0))
-        status = fail_on("write", path);
-    if (close(file) != 0 && status == DEVPICK_OK)
-        status = fail_on("write", path);
-    if (status == DEVPICK_OK && rename(draft.text, path) != 0)
-        status = fail_on("write", path);
-    if (status != DEVPICK_OK)
-        unlink(draft.text);
-    return status;
+    DIR *stream = opendir(folder);
+    if (!stream)
+        return;
+    for (const struct dirent *entry; (entry = readdir(stream));)
+        visit(context, entry->d_name);
+    closedir(stream);
 }
 
-bool dp_file_exists(const char *path)
+struct dp_path dp_os_temporary_folder(void)
 {
-    bool exists = access(path, F_OK) == 0;
-    if (exists)
-        dp_trace(DP_TRACE_NAME, path, NULL, 0);
-    return exists;
+    return dp_path("%s", dp_variable("TMPDIR") ? dp_variable("TMPDIR") : P_tmpdir);
 }
 
-bool dp_file_is_plain(const char *path)
+struct dp_os_file dp_os_examine(const char *path, bool follow_link)
 {
     struct stat facts;
-    return lstat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+    if ((follow_link ? stat(path, &facts) : lstat(path, &facts)) != 0)
+        return (struct dp_os_file){.kind = DP_OS_MISSING};
+    const int64_t parts[] = {(int64_t)facts.st_ino, facts.st_size, facts.st_ctim.tv_sec,
+                             facts.st_ctim.tv_nsec};
+    return (struct dp_os_file){.kind = S_ISREG(facts.st_mode)   ? DP_OS_PLAIN
+                                       : S_ISDIR(facts.st_mode) ? DP_OS_FOLDER
+                                                                : DP_OS_SPECIAL,
+                               .modified = facts.st_mtime,
+                               .stamp = dp_hash_bytes(DP_HASH_START, parts, sizeof parts)};
 }
 
 struct dp_path dp_file_real_path(const char *path)
@@ -165,25 +113,6 @@ struct dp_path dp_file_real_path(const char *path)
 bool dp_file_is_program(const char *path)
 {
     return access(path, X_OK) == 0 && !dp_folder_exists(path);
-}
-
-bool dp_folder_exists(const char *path)
-{
-    struct stat facts;
-    bool exists = stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
-    if (exists)
-        dp_trace(DP_TRACE_NAME, path, NULL, 0);
-    return exists;
-}
-
-uint64_t dp_file_stamp(const char *path)
-{
-    struct stat facts;
-    if (stat(path, &facts) != 0)
-        return 0;
-    const int64_t parts[] = {(int64_t)facts.st_ino, facts.st_size, facts.st_ctim.tv_sec,
-                             facts.st_ctim.tv_nsec};
-    return dp_hash_bytes(DP_HASH_START, parts, sizeof parts);
 }
 
 int dp_file_access(const char *path)
@@ -212,55 +141,7 @@ struct dp_path dp_file_group(const char *path)
     return found ? dp_path("%s", found->gr_name) : dp_path("%u", (unsigned)facts.st_gid);
 }
 
-void dp_file_remove_if_older(const char *path, double seconds)
+bool dp_name_matches(const char *name, const char *pattern)
 {
-    struct stat facts;
-    if (lstat(path, &facts) == 0 && difftime(time(NULL), facts.st_mtime) > seconds)
-        unlink(path);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static bool add_name(struct dp_listing *listing, const char *name)
-{
-    bool full = (listing->count & (listing->count - 1)) == 0;
-    if (full) {
-        char **grown = realloc(listing->names, (2 * listing->count + 1) * sizeof *grown);
-        if (!grown)
-            return false;
-        listing->names = grown;
-    }
-    char *copy = strdup(name);
-    if (copy)
-        listing->names[listing->count++] = copy;
-    return copy != NULL;
-}
-
-struct dp_listing dp_list(const char *folder, const char *prefix)
-{
-    struct dp_listing listing = {0};
-    DIR *stream = opendir(folder);
-    if (!stream)
-        return listing;
-    for (const struct dirent *entry; (entry = readdir(stream));)
-        if (entry->d_name[0] != '.' && dp_after(entry->d_name, prefix) &&
-            !add_name(&listing, entry->d_name))
-            dp_note_out_of_memory();
-    closedir(stream);
-    if (listing.count)
-        qsort(listing.names, listing.count, sizeof *listing.names, compare_names);
-    for (size_t i = 0; i < listing.count; i++)
-        dp_trace_entry(folder, listing.names[i]);
-    return listing;
-}
-
-void dp_listing_free(struct dp_listing *listing)
-{
-    for (size_t i = 0; i < listing->count; i++)
-        free(listing->names[i]);
-    free(listing->names);
-    *listing = (struct dp_listing){0};
+    return fnmatch(pattern, name, 0) == 0;
 }

@@ -1,17 +1,16 @@
 #include "base/keeper.h"
 
 #include "base/file.h"
+#include "base/posix/posix.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FILE_SLOT, PROCESS_SLOT, WATCH_SLOT, SLOTS, POLL_MS = 200, MOST_DESCRIPTORS = 65536 };
+enum { FILE_SLOT, PROCESS_SLOT, WATCH_SLOT, SLOTS, POLL_MS = 200 };
 
 /* Moves the descriptors, of which any may be -1, to their slots, and closes all others. */
 static void keep_only(int descriptors[SLOTS])
@@ -22,21 +21,20 @@ static void keep_only(int descriptors[SLOTS])
     for (int slot = 0; slot < SLOTS; slot++)
         if ((descriptors[slot] = dup2(descriptors[slot], slot)) < 0)
             close(slot);
-    if (syscall(SYS_close_range, SLOTS, ~0U, 0) != 0) /* before Linux 5.9 */
-        for (int other = SLOTS; other < MOST_DESCRIPTORS; other++)
-            close(other);
+    dp_posix_close_from(SLOTS);
 }
 
 static void keep(pid_t job, int descriptors[SLOTS])
 {
-    prctl(PR_SET_NAME, "devpick-keeper");
+    dp_posix_name_process("devpick-keeper");
+    descriptors[PROCESS_SLOT] = dp_posix_watch_process(job);
     keep_only(descriptors);
     if (chdir("/") != 0) /* so that it keeps no file system busy */
         return;
-    /* Before Linux 5.3 there is no descriptor to wait on, and it has to keep asking. */
+    /* With no descriptor to wait on, it has to keep asking. */
     struct pollfd ending = {.fd = descriptors[PROCESS_SLOT], .events = POLLIN};
     for (int wait_ms = POLL_MS;
-         poll(&ending, 1, wait_ms) <= 0 && (kill(job, 0) == 0 || errno == EPERM);) {
+         (kill(job, 0) == 0 || errno == EPERM) && poll(&ending, 1, wait_ms) <= 0;) {
         close(WATCH_SLOT);
         wait_ms = ending.fd < 0 ? POLL_MS : -1;
     }
@@ -66,11 +64,7 @@ static int detach(int descriptors[SLOTS])
 
 devpick_status dp_keeper_start(int file, int watch)
 {
-    int process = (int)syscall(SYS_pidfd_open, getpid(), 0);
-    int error =
-        detach((int[SLOTS]){[FILE_SLOT] = file, [PROCESS_SLOT] = process, [WATCH_SLOT] = watch});
-    if (process >= 0)
-        close(process);
+    int error = detach((int[SLOTS]){[FILE_SLOT] = file, [WATCH_SLOT] = watch});
     if (!error && fcntl(file, F_SETFD, 0) != 0)
         error = errno;
     if (error)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/posix/posix.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,17 +12,15 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* A socket and not a pipe, so that sending to a dead peer raises no SIGPIPE. Both ends lie above
  * DP_CHANNEL, even in a program that has closed its standard streams. */
-static devpick_status open_channel(int ends[2])
+devpick_status dp_posix_open_channel(int ends[2])
 {
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (dp_posix_socket_pair(ends) != 0)
         return dp_fail(DEVPICK_ERROR_FAILED, "cannot open a socket: %s", dp_reason(errno).text);
     for (int i = 0; i < 2; i++)
         if (ends[i] <= DP_CHANNEL) {
@@ -61,8 +60,8 @@ static int spawn(char *const argv[], const int given[DP_CHANNEL + 1], pid_t *pid
     return error;
 }
 
-static devpick_status adopt(const char *name, int error, pid_t pid, const int ends[2],
-                            struct dp_child *child)
+devpick_status dp_posix_adopt(const char *name, int error, int pid, const int ends[2],
+                              struct dp_child *child)
 {
     close(ends[1]);
     if (error) {
@@ -76,25 +75,25 @@ static devpick_status adopt(const char *name, int error, pid_t pid, const int en
 devpick_status dp_child_spawn(char *const argv[], struct dp_child *child)
 {
     int ends[2];
-    devpick_status status = open_channel(ends);
+    devpick_status status = dp_posix_open_channel(ends);
     if (status != DEVPICK_OK)
         return status;
     pid_t pid = 0;
     int error = spawn(argv, (int[]){-1, -1, -1, ends[1]}, &pid);
-    return adopt(argv[0], error, pid, ends, child);
+    return dp_posix_adopt(argv[0], error, pid, ends, child);
 }
 
 devpick_status dp_child_spawn_filter(char *const argv[], struct dp_child streams[2])
 {
     int ends[2];
     int errors[2];
-    devpick_status status = open_channel(errors);
+    devpick_status status = dp_posix_open_channel(errors);
     if (status != DEVPICK_OK)
         return status;
-    if ((status = open_channel(ends)) == DEVPICK_OK) {
+    if ((status = dp_posix_open_channel(ends)) == DEVPICK_OK) {
         pid_t pid = 0;
         int error = spawn(argv, (int[]){ends[1], ends[1], errors[1], -1}, &pid);
-        status = adopt(argv[0], error, pid, ends, &streams[0]);
+        status = dp_posix_adopt(argv[0], error, pid, ends, &streams[0]);
     }
     close(errors[1]);
     if (status == DEVPICK_OK)
@@ -102,28 +101,6 @@ devpick_status dp_child_spawn_filter(char *const argv[], struct dp_child streams
     else
         close(errors[0]);
     return status;
-}
-
-devpick_status dp_child_fork(void (*work)(void *context), void *context, struct dp_child *child)
-{
-    int ends[2];
-    devpick_status status = open_channel(ends);
-    if (status != DEVPICK_OK)
-        return status;
-    pid_t parent = getpid();
-    pid_t pid = fork();
-    if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        dup3(ends[1], DP_CHANNEL, O_CLOEXEC);
-        close(ends[0]);
-        close(ends[1]);
-        /* A worker that is stuck must not hold the caller's pipes and locks open. */
-        syscall(SYS_close_range, DP_CHANNEL + 1, ~0U, 0);
-        if (getppid() == parent)
-            work(context);
-        _exit(0); /* skips the drivers' exit handlers, which are slow and can hang */
-    }
-    return adopt("a process", pid < 0 ? errno : 0, pid, ends, child);
 }
 
 static void hang_up(struct dp_child *child)
@@ -161,27 +138,14 @@ bool dp_children_wait(struct dp_child *children, size_t count, int parent, doubl
     }
     for (size_t i = 0; i < count; i++)
         watched[i] = (struct pollfd){.fd = children[i].channel, .events = POLLIN};
-    watched[count].fd = parent;
-    poll(watched, count + 1, poll_time(deadline));
+    watched[count] = (struct pollfd){.fd = parent, .events = POLLHUP}; /* macOS has to be asked */
+    poll(watched, (nfds_t)count + 1, poll_time(deadline));
     for (size_t i = 0; i < count; i++)
         if (watched[i].revents)
             receive(&children[i]);
     bool parent_listens = !watched[count].revents;
     free(watched);
     return parent_listens;
-}
-
-char *dp_child_line(struct dp_child *child)
-{
-    if (!child->received.data)
-        return NULL;
-    char *line = child->received.data + child->consumed;
-    char *end = memchr(line, '\n', child->received.length - child->consumed);
-    if (!end)
-        return NULL;
-    *end = '\0';
-    child->consumed += (size_t)(end - line) + 1;
-    return line;
 }
 
 bool dp_child_send(const struct dp_child *child, const struct dp_text *text, double patience)

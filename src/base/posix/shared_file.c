@@ -1,21 +1,16 @@
 #include "base/shared_file.h"
 
+#include "base/posix/posix.h"
 #include "base/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    FOR_EVERYONE = 0666,
-    HIGH_DESCRIPTOR = 101, /* clear of those that shell scripts redirect */
-    ONLY_WATCH = 1,        /* inotify numbers an instance's watches from 1 */
-};
+enum { FOR_EVERYONE = 0666, HIGH_DESCRIPTOR = 101 };
 
 struct dp_path dp_shared_path(const char *override, const char *name)
 {
@@ -37,8 +32,7 @@ static int create(const char *path)
     if (file < 0)
         return errno;
     int error = 0;
-    if (fchmod(file, FOR_EVERYONE) != 0 ||
-        renameat2(AT_FDCWD, draft.text, AT_FDCWD, path, RENAME_NOREPLACE) != 0) {
+    if (fchmod(file, FOR_EVERYONE) != 0 || dp_posix_rename_if_absent(draft.text, path) != 0) {
         error = errno == EEXIST ? 0 : errno;
         unlink(draft.text);
     }
@@ -57,7 +51,7 @@ static const char *objection(int file)
     return (facts.st_mode & FOR_EVERYONE) == FOR_EVERYONE ? NULL : "its mode is not 666";
 }
 
-static int move_up(int file)
+int dp_posix_move_up(int file)
 {
     int moved = fcntl(file, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
     if (moved < 0)
@@ -91,7 +85,7 @@ devpick_status dp_shared_open(const char *path, bool to_write, int *file)
         return dp_fail(DEVPICK_ERROR_FILE, "cannot use %s: %s", path, fault);
     }
     if (to_write)
-        *file = move_up(*file);
+        *file = dp_posix_move_up(*file);
     return DEVPICK_OK;
 }
 
@@ -148,35 +142,4 @@ bool dp_shared_is_locked(int file, struct dp_bytes bytes, enum dp_lock_kind kind
 {
     struct flock lock = describe(bytes, kind);
     return fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
-int dp_watch_open(const char *path)
-{
-    int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    if (watch < 0)
-        return -1;
-    if (inotify_add_watch(watch, path, IN_ATTRIB | IN_CLOSE_WRITE | IN_DONT_FOLLOW) >= 0)
-        return move_up(watch);
-    close(watch);
-    return -1;
-}
-
-void dp_shared_nudge(int file)
-{
-    futimens(file, NULL);
-}
-
-bool dp_watch_wait(int watch, double seconds)
-{
-    struct timespec span = {.tv_sec = (time_t)seconds};
-    span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
-    char events[4096];
-    return ppoll(&(struct pollfd){.fd = watch, .events = POLLIN}, 1, &span, NULL) > 0 &&
-           read(watch, events, sizeof events) > 0;
-}
-
-void dp_watch_stop(int watch)
-{
-    if (watch >= 0)
-        inotify_rm_watch(watch, ONLY_WATCH);
 }

@@ -1,17 +1,18 @@
 #include "base/system.h"
 
-#include "base/attribute.h"
+#include "base/os.h"
+#include "base/self.h"
 
+#include <dlfcn.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20 };
-
 struct dp_system dp_system(void)
 {
-    struct dp_system system = {.os = "linux"};
+    struct dp_system system = {.os = dp_is_linux ? "linux" : "darwin"};
     struct utsname names;
     if (uname(&names) == 0) {
         dp_copy(system.name, sizeof system.name, names.nodename);
@@ -26,32 +27,6 @@ int64_t dp_process_id(void)
     return getpid();
 }
 
-uint64_t dp_boot_stamp(void)
-{
-    char text[64];
-    uint64_t hash = dp_hash_text(
-        DP_HASH_START, dp_attribute_text("/proc/sys/kernel/random", "boot_id", text, sizeof text));
-    return dp_hash_text(
-        hash, dp_attribute_text("/sys/power/suspend_stats", "success", text, sizeof text));
-}
-
-uint64_t dp_nodes_stamp(const char *folder, const char *const *prefixes)
-{
-    uint64_t hash = DP_HASH_START;
-    struct dp_listing nodes = dp_list(folder, "");
-    for (size_t i = 0; i < nodes.count; i++) {
-        const char *const *prefix = prefixes;
-        while (*prefix && !dp_after(nodes.names[i], *prefix))
-            prefix++;
-        if (!*prefix)
-            continue;
-        int refusal = dp_file_access(dp_path("%s/%s", folder, nodes.names[i]).text);
-        hash = dp_hash_bytes(dp_hash_text(hash, nodes.names[i]), &refusal, sizeof refusal);
-    }
-    dp_listing_free(&nodes);
-    return hash;
-}
-
 uint64_t dp_variables_stamp(const char *prefix)
 {
     uint64_t sum = 0; /* a sum, since shells order the environment as they like */
@@ -59,12 +34,6 @@ uint64_t dp_variables_stamp(const char *prefix)
         if (dp_after(*entry, prefix))
             sum += dp_hash_text(DP_HASH_START, *entry);
     return sum;
-}
-
-const char *dp_variable(const char *name)
-{
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
 }
 
 void dp_variable_set(const char *name, const char *value)
@@ -84,22 +53,45 @@ struct dp_path dp_user_folder(const char *override, const char *xdg, const char 
     return dp_path("%s", "");
 }
 
-void *dp_pages_allocate(size_t bytes)
-{
-    char *mapped =
-        mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED)
-        return NULL;
-    size_t lead = HUGE_PAGE - (uintptr_t)mapped % HUGE_PAGE;
-    munmap(mapped, lead);
-    if (lead < HUGE_PAGE)
-        munmap(mapped + lead + bytes, HUGE_PAGE - lead);
-    madvise(mapped + lead, bytes, MADV_HUGEPAGE);
-    return mapped + lead;
-}
-
 void dp_pages_free(void *pages, size_t bytes)
 {
     if (pages)
         munmap(pages, bytes);
+}
+
+uint32_t dp_self_uid(void)
+{
+    return getuid();
+}
+
+const char *dp_self_variable(const char *name)
+{
+    return secure_getenv(name);
+}
+
+size_t dp_os_cpu_count(void)
+{
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 0 ? (size_t)count : 1;
+}
+
+int dp_os_thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+void *dp_os_library_symbol(void *library, const char *name)
+{
+    return dlsym(library, name);
+}
+
+void dp_os_exit_now(void)
+{
+    _exit(0);
 }

@@ -1,21 +1,13 @@
 #include "base/self.h"
 
 #include "base/attribute.h"
-#include "base/clock.h"
+#include "base/os.h"
 #include "base/quantity.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
-
-uint32_t dp_self_uid(void)
-{
-    return getuid();
-}
 
 uint64_t dp_self_pid_space(void)
 {
@@ -26,27 +18,6 @@ uint64_t dp_self_pid_space(void)
 const char *dp_self_program(void)
 {
     return program_invocation_short_name;
-}
-
-const char *dp_self_variable(const char *name)
-{
-    return secure_getenv(name);
-}
-
-uint64_t dp_unique_number(void)
-{
-    /* The pid and the time are enough by themselves where there is no entropy yet. */
-    double parts[3] = {getpid(), dp_now()};
-    if (getrandom(&parts[2], sizeof parts[2], GRND_NONBLOCK) < 0)
-        parts[2] = 0;
-    return dp_hash_bytes(DP_HASH_START, parts, sizeof parts);
-}
-
-int64_t dp_calendar_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 int64_t dp_parent_of(int64_t pid)
@@ -61,4 +32,10 @@ int64_t dp_parent_of(int64_t pid)
     if (pids && pids[strspn(pids, "0123456789")] == '\t')
         return DP_UNKNOWN;
     return dp_field_number(status, "PPid");
+}
+
+uint64_t dp_os_random(void)
+{
+    uint64_t number;
+    return getrandom(&number, sizeof number, GRND_NONBLOCK) < 0 ? 0 : number;
 }

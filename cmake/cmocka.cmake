@@ -1,0 +1,15 @@
+# Defines PkgConfig::CMOCKA for a cross build, from the source that lies beside Debian's package.
+set(cmocka_folder ${PROJECT_BINARY_DIR}/cmocka)
+if(NOT EXISTS ${cmocka_folder})
+  execute_process(COMMAND apt-get download --print-uris libcmocka0 OUTPUT_VARIABLE package)
+  string(REGEX REPLACE "^'(.*)/libcmocka0_([0-9.]+)-[^/]*'.*" "\\1/cmocka_\\2.orig.tar.xz" url "${package}")
+  execute_process(COMMAND /usr/lib/apt/apt-helper download-file ${url} ${cmocka_folder}.tar.xz
+                  OUTPUT_QUIET)
+  file(ARCHIVE_EXTRACT INPUT ${cmocka_folder}.tar.xz DESTINATION ${cmocka_folder})
+endif()
+file(GLOB cmocka_source ${cmocka_folder}/*)
+add_library(cmocka STATIC ${cmocka_source}/src/cmocka.c)
+target_include_directories(cmocka SYSTEM PUBLIC ${cmocka_source}/include)
+target_compile_options(cmocka PRIVATE -w)
+target_compile_definitions(cmocka PRIVATE HAVE_SIGNAL_H HAVE_INTTYPES_H HAVE_STRINGS_H HAVE_MALLOC_H)
+add_library(PkgConfig::CMOCKA ALIAS cmocka)

@@ -1,0 +1,96 @@
+#include "backends/dxgi/windows/usage.h"
+
+#include "base/library.h"
+#include "snapshot/identity.h"
+
+#include <inttypes.h>
+#include <pdh.h>
+
+/* As d3dkmthk.h lays them out. */
+struct opening {
+    LUID luid;
+    UINT adapter;
+};
+struct question {
+    UINT adapter;
+    UINT type;
+    void *answer;
+    UINT size;
+};
+struct kernel {
+    LONG(WINAPI *open)(struct opening *opening);
+    LONG(WINAPI *ask)(const struct question *question);
+    LONG(WINAPI *close)(const UINT *adapter);
+};
+
+struct dp_adapter_facts dp_adapter_facts(LUID adapter)
+{
+    enum { ADDRESS = 6, TYPE = 15, INDIRECT_DISPLAY = 1 << 6 };
+    static const struct dp_symbol symbols[] = {
+        {"D3DKMTOpenAdapterFromLuid", offsetof(struct kernel, open), DP_REQUIRED},
+        {"D3DKMTQueryAdapterInfo", offsetof(struct kernel, ask), DP_REQUIRED},
+        {"D3DKMTCloseAdapter", offsetof(struct kernel, close), DP_REQUIRED},
+    };
+    struct dp_adapter_facts facts = {.pci = DP_UNKNOWN};
+    struct kernel kernel = {0};
+    struct opening opening = {.luid = adapter};
+    if (dp_library_load("gdi32.dll", symbols, DP_COUNT(symbols), &kernel) != DEVPICK_OK ||
+        kernel.open(&opening) != 0)
+        return facts;
+    UINT place[3]; /* bus, device, function; all ones off the PCI bus */
+    if (kernel.ask(&(struct question){opening.adapter, ADDRESS, place, sizeof place}) == 0 &&
+        place[0] < 256 && place[1] < 32 && place[2] < 8)
+        facts.pci = dp_pci_address(0, place[0], place[1], place[2]);
+    UINT type;
+    if (kernel.ask(&(struct question){opening.adapter, TYPE, &type, sizeof type}) == 0)
+        facts.is_mirror = type & INDIRECT_DISPLAY;
+    kernel.close(&opening.adapter);
+    return facts;
+}
+
+#define PDH_FUNCTIONS(F)                                                                           \
+    F(PdhOpenQueryW)                                                                               \
+    F(PdhAddEnglishCounterW) F(PdhCollectQueryData) F(PdhGetFormattedCounterArrayW) F(PdhCloseQuery)
+#define MEMBER(name) __typeof__(name) *(name);
+#define SYMBOL(name) {#name, offsetof(struct pdh, name), DP_REQUIRED},
+struct pdh {
+    PDH_FUNCTIONS(MEMBER)
+};
+
+/* An instance is named as in luid_0x00000000_0x0000C4F2_phys_0. */
+static void add_instance(const PDH_FMT_COUNTERVALUE_ITEM_W *item, json_t *usage)
+{
+    struct dp_path name = dp_narrow(item->szName);
+    const char *at = dp_after_any_case(name.text, "luid_0x");
+    int64_t high;
+    int64_t low;
+    if (item->FmtValue.CStatus > 1 || !at || !dp_scan_integer(&at, 16, &high) ||
+        !(at = dp_after_any_case(at, "_0x")) || !dp_scan_integer(&at, 16, &low) ||
+        !dp_equal(at, "_phys_0"))
+        return;
+    dp_put_integer(usage, dp_path("%08" PRIx64 "%08" PRIx64, high, low).text,
+                   item->FmtValue.largeValue);
+}
+
+json_t *dp_adapters_usage(void)
+{
+    static const struct dp_symbol symbols[] = {PDH_FUNCTIONS(SYMBOL)};
+    json_t *usage = json_object();
+    struct pdh pdh = {0};
+    PDH_HQUERY query;
+    if (dp_library_load("pdh.dll", symbols, DP_COUNT(symbols), &pdh) != DEVPICK_OK ||
+        pdh.PdhOpenQueryW(NULL, 0, &query) != ERROR_SUCCESS)
+        return usage;
+    PDH_HCOUNTER counter;
+    PDH_FMT_COUNTERVALUE_ITEM_W items[1024]; /* their names follow them */
+    DWORD count;
+    if (pdh.PdhAddEnglishCounterW(query, L"\\GPU Adapter Memory(*)\\Dedicated Usage", 0,
+                                  &counter) == ERROR_SUCCESS &&
+        pdh.PdhCollectQueryData(query) == ERROR_SUCCESS &&
+        pdh.PdhGetFormattedCounterArrayW(counter, PDH_FMT_LARGE, &(DWORD){sizeof items}, &count,
+                                         items) == ERROR_SUCCESS)
+        for (DWORD i = 0; i < count; i++)
+            add_instance(&items[i], usage);
+    pdh.PdhCloseQuery(query);
+    return usage;
+}

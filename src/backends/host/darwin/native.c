@@ -1,0 +1,25 @@
+#include "backends/host/native.h"
+
+#include "backends/host/sysctl.h"
+
+#include <sys/sysctl.h>
+
+/* A value of four bytes fills the low half. */
+static int64_t read_number(const char *name)
+{
+    int64_t value = 0;
+    return sysctlbyname(name, &value, &(size_t){sizeof value}, NULL, 0) == 0 ? value : DP_UNKNOWN;
+}
+
+void dp_native_host_read(json_t *host)
+{
+    char name[256] = "";
+    sysctlbyname("machdep.cpu.brand_string", name, &(size_t){sizeof name - 1}, NULL, 0);
+    dp_put_text(dp_object_in(host, "cpu"), "name", name);
+    dp_sysctl_put_host(read_number, host);
+}
+
+void dp_native_features_read(struct dp_feature_readings *readings)
+{
+    dp_sysctl_add_features(read_number, readings);
+}

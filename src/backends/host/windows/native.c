@@ -1,0 +1,161 @@
+#include "backends/host/native.h"
+
+#include "backends/host/core_kinds.h"
+#include "backends/host/topology.h"
+#include "base/windows/win32.h"
+
+#include <psapi.h>
+
+typedef SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX relation;
+
+struct census {
+    struct dp_cpuset usable;
+    struct dp_cpuset workers;
+    int64_t logical;
+    int64_t cores;
+    int64_t packages;
+    int64_t nodes;
+    int64_t cores_of_class[256]; /* the higher, the faster */
+    int64_t cache_of_level[256]; /* of the instances that usable CPUs have */
+};
+
+static uint64_t usable_of(const struct census *census, const GROUP_AFFINITY *cpus)
+{
+    return cpus->Mask & census->usable.words[cpus->Group % DP_COUNT(census->usable.words)];
+}
+
+static void count(struct census *census, const relation *item)
+{
+    census->packages += item->Relationship == RelationProcessorPackage;
+    census->nodes += item->Relationship == RelationNumaNode && item->NumaNode.GroupMask.Mask;
+    if (item->Relationship == RelationCache && usable_of(census, &item->Cache.GroupMask))
+        census->cache_of_level[item->Cache.Level] += item->Cache.CacheSize;
+    if (item->Relationship != RelationProcessorCore)
+        return;
+    const GROUP_AFFINITY *cpus = item->Processor.GroupMask;
+    census->cores++;
+    census->logical += __builtin_popcountll(cpus->Mask);
+    /* EfficiencyClass, which older headers do not name. */
+    census->cores_of_class[((const BYTE *)&item->Processor)[1]]++;
+    if (usable_of(census, cpus))
+        dp_cpuset_add(&census->workers,
+                      64 * cpus->Group + __builtin_ctzll(usable_of(census, cpus)));
+}
+
+static void take_census(struct census *census)
+{
+    dp_affinity_get(&census->usable);
+    DWORD size = 0;
+    GetLogicalProcessorInformationEx(RelationAll, NULL, &size);
+    char *items = malloc(size + sizeof(relation));
+    if (!items)
+        dp_note_out_of_memory();
+    else if (GetLogicalProcessorInformationEx(RelationAll, (void *)items, &size))
+        for (DWORD at = 0; at < size; at += ((const relation *)(void *)(items + at))->Size)
+            count(census, (void *)(items + at));
+    free(items);
+}
+
+/* In CPUs. A rate is in ten-thousandths of the machine, and a weight is no limit. */
+static double job_quota(int64_t logical)
+{
+    enum { RATE_CONTROL = 15, ENABLED = 1, HARD_CAP = 4, MIN_MAX = 0x10 };
+    struct {
+        DWORD flags;
+        DWORD rate; /* or the least and the most, in its halves */
+    } control = {0};
+    QueryInformationJobObject(NULL, (JOBOBJECTINFOCLASS)RATE_CONTROL, &control, sizeof control,
+                              NULL);
+    if (!(control.flags & ENABLED) || !(control.flags & (HARD_CAP | MIN_MAX)))
+        return DP_UNKNOWN;
+    return (double)(logical * (control.flags & MIN_MAX ? control.rate >> 16 : control.rate)) / 1e4;
+}
+
+static void put_core_kinds(const struct census *census, json_t *cpu)
+{
+    int64_t left = census->cores;
+    for (size_t rank = DP_COUNT(census->cores_of_class); rank--;) {
+        int64_t cores = census->cores_of_class[rank];
+        left -= cores;
+        if (cores && cores < census->cores)
+            dp_core_kind_add(cpu, left == 0, cores);
+    }
+}
+
+static void put_cpu(json_t *cpu)
+{
+    wchar_t name[256] = L"";
+    RegGetValueW(HKEY_LOCAL_MACHINE, L"HARDWARE\\DESCRIPTION\\System\\CentralProcessor\\0",
+                 L"ProcessorNameString", RRF_RT_REG_SZ, NULL, name, &(DWORD){sizeof name});
+    struct dp_path narrow = dp_narrow(name);
+    dp_put_text(cpu, "name", dp_trim(narrow.text));
+    struct census census = {0};
+    take_census(&census);
+    if (!census.cores)
+        return;
+    dp_put_integer(cpu, "logical", census.logical);
+    dp_put_integer(cpu, "cores", census.cores);
+    dp_put_integer(cpu, "packages", census.packages);
+    dp_put_integer(cpu, "numa_nodes", census.nodes);
+    put_core_kinds(&census, cpu);
+    dp_topology_put_share(cpu, &census.usable, &census.workers, job_quota(census.logical));
+    for (size_t level = 2; level < DP_COUNT(census.cache_of_level); level++)
+        if (census.cache_of_level[level])
+            dp_put_integer(cpu, "last_level_cache", census.cache_of_level[level]);
+}
+
+static int64_t size_if(bool limited, uint64_t bytes)
+{
+    return limited && bytes <= DP_MAX_BYTES ? (int64_t)bytes : DP_UNKNOWN;
+}
+
+static int64_t headroom(int64_t limit, uint64_t used)
+{
+    return dp_known(limit) ? dp_most(limit - (int64_t)used, 0) : DP_UNKNOWN;
+}
+
+/* What the job has committed now; its peak where Windows does not say. */
+static uint64_t job_usage(uint64_t peak)
+{
+    enum { MEMORY_USAGE = 28 };
+    uint64_t now_and_peak[2];
+    return QueryInformationJobObject(NULL, (JOBOBJECTINFOCLASS)MEMORY_USAGE, now_and_peak,
+                                     sizeof now_and_peak, NULL)
+               ? now_and_peak[0]
+               : peak;
+}
+
+static void put_memory(json_t *memory)
+{
+    MEMORYSTATUSEX state = {.dwLength = sizeof state};
+    if (!GlobalMemoryStatusEx(&state))
+        return;
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION job = {0};
+    QueryInformationJobObject(NULL, JobObjectExtendedLimitInformation, &job, sizeof job, NULL);
+    DWORD flags = job.BasicLimitInformation.LimitFlags;
+    int64_t of_job = size_if(flags & JOB_OBJECT_LIMIT_JOB_MEMORY, job.JobMemoryLimit);
+    int64_t of_process = size_if(flags & JOB_OBJECT_LIMIT_PROCESS_MEMORY, job.ProcessMemoryLimit);
+    PROCESS_MEMORY_COUNTERS own = {0};
+    GetProcessMemoryInfo(GetCurrentProcess(), &own, sizeof own);
+
+    /* Windows does not overcommit, so an allocation also has to fit what is left to commit. */
+    int64_t available = dp_least((int64_t)state.ullAvailPhys, (int64_t)state.ullAvailPageFile);
+    available = dp_least(available, headroom(of_job, job_usage(job.PeakJobMemoryUsed)));
+    available = dp_least(available, headroom(of_process, own.PagefileUsage));
+    dp_put_integer(memory, "total", (int64_t)state.ullTotalPhys);
+    if (dp_least(of_job, of_process) < (int64_t)state.ullTotalPhys)
+        dp_put_integer(memory, "limit", dp_least(of_job, of_process));
+    dp_put_integer(memory, "available", available);
+}
+
+void dp_native_host_read(json_t *host)
+{
+    put_cpu(dp_object_in(host, "cpu"));
+    put_memory(dp_object_in(host, "memory"));
+}
+
+/* What Windows enables, it lets every process use. */
+void dp_native_features_read(struct dp_feature_readings *readings)
+{
+    (void)readings;
+}

@@ -1,0 +1,85 @@
+#include "base/system.h"
+
+#include "base/cpuset.h"
+#include "base/posix/posix.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/event.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/sysctl.h>
+
+enum { MOST_DESCRIPTORS = 65536 };
+
+const bool dp_is_linux = false;
+
+uint64_t dp_boot_stamp(void)
+{
+    static const char *const names[] = {"kern.bootsessionuuid", "kern.waketime"};
+    uint64_t hash = DP_HASH_START;
+    for (size_t i = 0; i < DP_COUNT(names); i++) {
+        char value[64] = {0};
+        sysctlbyname(names[i], value, &(size_t){sizeof value}, NULL, 0);
+        hash = dp_hash_bytes(hash, value, sizeof value);
+    }
+    return hash;
+}
+
+void *dp_pages_allocate(size_t bytes)
+{
+    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+/* macOS has no affinity. */
+bool dp_affinity_get(struct dp_cpuset *set)
+{
+    (void)set;
+    return false;
+}
+
+/* The nearest thing is the class that may use the fast cores. */
+bool dp_affinity_pin_thread(int cpu)
+{
+    (void)cpu;
+    pthread_set_qos_class_self_np(QOS_CLASS_USER_INITIATED, 0);
+    return false;
+}
+
+int dp_posix_socket_pair(int ends[2])
+{
+    int result = socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
+    for (int i = 0; result == 0 && i < 2; i++) {
+        fcntl(ends[i], F_SETFD, FD_CLOEXEC);
+        setsockopt(ends[i], SOL_SOCKET, SO_NOSIGPIPE, &(int){1}, sizeof(int));
+    }
+    return result;
+}
+
+int dp_posix_rename_if_absent(const char *from, const char *to)
+{
+    return renamex_np(from, to, RENAME_EXCL);
+}
+
+void dp_posix_close_from(int first)
+{
+    for (int end = getdtablesize(); first < end && first < MOST_DESCRIPTORS; first++)
+        close(first);
+}
+
+int dp_posix_watch_process(int pid)
+{
+    int queue = kqueue();
+    struct kevent ending;
+    EV_SET(&ending, (uintptr_t)pid, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0, NULL);
+    if (queue < 0 || kevent(queue, &ending, 1, NULL, 0, NULL) == 0)
+        return queue;
+    close(queue);
+    return -1;
+}
+
+void dp_posix_name_process(const char *name)
+{
+    setprogname(name);
+}

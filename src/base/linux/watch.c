@@ -1,0 +1,40 @@
+#include "base/clock.h"
+#include "base/posix/posix.h"
+#include "base/shared_file.h"
+
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { ONLY_WATCH = 1 }; /* inotify numbers an instance's watches from 1 */
+
+int dp_watch_open(const char *path)
+{
+    int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    if (watch < 0)
+        return -1;
+    if (inotify_add_watch(watch, path, IN_ATTRIB | IN_CLOSE_WRITE | IN_DONT_FOLLOW) >= 0)
+        return dp_posix_move_up(watch);
+    close(watch);
+    return -1;
+}
+
+void dp_shared_nudge(int file)
+{
+    futimens(file, NULL);
+}
+
+bool dp_watch_wait(int watch, double seconds)
+{
+    struct timespec span = dp_timespec(seconds);
+    char events[4096];
+    return ppoll(&(struct pollfd){.fd = watch, .events = POLLIN}, 1, &span, NULL) > 0 &&
+           read(watch, events, sizeof events) > 0;
+}
+
+void dp_watch_stop(int watch)
+{
+    if (watch >= 0)
+        inotify_rm_watch(watch, ONLY_WATCH);
+}

@@ -1,0 +1,22 @@
+/* Where Linux and macOS differ. Each call returns as its namesake in the C library does. */
+#ifndef DP_BASE_POSIX_POSIX_H
+#define DP_BASE_POSIX_POSIX_H
+
+#include "base/process.h"
+
+/* No child inherits its ends. */
+int dp_posix_socket_pair(int ends[2]);
+int dp_posix_rename_if_absent(const char *from, const char *to);
+void dp_posix_close_from(int first);
+/* A descriptor that becomes readable when the process ends, or -1. */
+int dp_posix_watch_process(int pid);
+void dp_posix_name_process(const char *name);
+
+/* The rest they share. Adopting closes the child's end, or both after an error. */
+devpick_status dp_posix_open_channel(int ends[2]);
+devpick_status dp_posix_adopt(const char *name, int error, int pid, const int ends[2],
+                              struct dp_child *child);
+/* Moves a descriptor clear of those that shell scripts redirect. */
+int dp_posix_move_up(int file);
+
+#endif

@@ -1,0 +1,26 @@
+#include "base/process.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+char *dp_child_line(struct dp_child *child)
+{
+    if (!child->received.data)
+        return NULL;
+    char *line = child->received.data + child->consumed;
+    char *end = memchr(line, '\n', child->received.length - child->consumed);
+    if (!end)
+        return NULL;
+    *end = '\0';
+    child->consumed += (size_t)(end - line) + 1;
+    return line;
+}
+
+char *dp_child_await_line(struct dp_child *child)
+{
+    char *line;
+    while (!(line = dp_child_line(child)) && child->channel >= 0)
+        dp_children_wait(child, 1, -1, dp_now() + 60);
+    return line;
+}

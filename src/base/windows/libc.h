@@ -1,0 +1,25 @@
+/* What the other C libraries have and this one lacks. The build includes it in every file. */
+#ifndef DP_BASE_WINDOWS_LIBC_H
+#define DP_BASE_WINDOWS_LIBC_H
+
+#include <stdlib.h>
+#include <string.h>
+
+static inline char *strsep(char **rest, const char *separators)
+{
+    char *field = *rest;
+    char *end = field ? strpbrk(field, separators) : NULL;
+    if (end)
+        *end++ = '\0';
+    *rest = end;
+    return field;
+}
+
+static inline char *strndup(const char *text, size_t most)
+{
+    size_t length = strnlen(text, most);
+    char *copy = calloc(length + 1, 1);
+    return copy ? memcpy(copy, text, length) : NULL;
+}
+
+#endif

@@ -1,0 +1,120 @@
+/* Windows's locks differ from those that shared_file.h promises: they bar reading, stand in their
+ * holder's own way, come off only as they were taken, and can be tested only by taking them. So
+ * they lie beyond the data, each holder lists its own, and every step is taken inside a guard. */
+#include "base/shared_file.h"
+#include "base/windows/win32.h"
+
+#include <io.h>
+
+#define GUARD (UINT64_C(1) << 31)
+
+struct lock {
+    struct lock *next;
+    int file;
+    struct dp_bytes bytes;
+    enum dp_lock_kind kind;
+};
+
+static struct lock *own_locks;
+static SRWLOCK mutex = SRWLOCK_INIT;
+
+static OVERLAPPED at(uint64_t offset)
+{
+    return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
+}
+
+static bool take(int file, struct dp_bytes bytes, enum dp_lock_kind kind)
+{
+    OVERLAPPED place = at(GUARD + 1 + bytes.first);
+    DWORD flags = LOCKFILE_FAIL_IMMEDIATELY | (kind == DP_EXCLUSIVE ? LOCKFILE_EXCLUSIVE_LOCK : 0);
+    return LockFileEx(dp_win32_handle(file), flags, 0, (DWORD)bytes.count,
+                      (DWORD)(bytes.count >> 32), &place);
+}
+
+static void drop(int file, struct dp_bytes bytes)
+{
+    OVERLAPPED place = at(GUARD + 1 + bytes.first);
+    UnlockFileEx(dp_win32_handle(file), 0, (DWORD)bytes.count, (DWORD)(bytes.count >> 32), &place);
+}
+
+static bool overlaps(const struct lock *lock, int file, struct dp_bytes bytes)
+{
+    return lock->file == file && lock->bytes.first < bytes.first + bytes.count &&
+           bytes.first < lock->bytes.first + lock->bytes.count;
+}
+
+/* Enters the guard, and sets this holder's locks on those bytes aside. */
+static void enter(int file, struct dp_bytes bytes)
+{
+    AcquireSRWLockExclusive(&mutex);
+    OVERLAPPED place = at(GUARD);
+    LockFileEx(dp_win32_handle(file), LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, &place);
+    for (const struct lock *lock = own_locks; lock; lock = lock->next)
+        if (overlaps(lock, file, bytes))
+            drop(file, lock->bytes);
+}
+
+/* Takes them again, or forgets them, and leaves the guard. `added` may be NULL. */
+static void leave(int file, struct dp_bytes bytes, bool restore, struct lock *added)
+{
+    struct lock **link = &own_locks;
+    for (struct lock *lock; (lock = *link);)
+        if (!overlaps(lock, file, bytes) || (restore && take(file, lock->bytes, lock->kind))) {
+            link = &lock->next;
+        } else {
+            *link = lock->next;
+            free(lock);
+        }
+    *link = added;
+    OVERLAPPED place = at(GUARD);
+    UnlockFileEx(dp_win32_handle(file), 0, 1, 0, &place);
+    ReleaseSRWLockExclusive(&mutex);
+}
+
+devpick_status dp_shared_lock(int file, struct dp_bytes bytes, enum dp_lock_kind kind)
+{
+    if (kind == DP_UNLOCKED) {
+        enter(file, bytes);
+        leave(file, bytes, false, NULL);
+        return DEVPICK_OK;
+    }
+    struct lock *lock = malloc(sizeof *lock);
+    if (!lock)
+        return dp_fail_memory();
+    *lock = (struct lock){NULL, file, bytes, kind};
+    enter(file, bytes);
+    DWORD error = take(file, bytes, kind) ? 0 : GetLastError();
+    leave(file, bytes, error != 0, error ? NULL : lock);
+    if (!error)
+        return DEVPICK_OK;
+    free(lock);
+    if (error == ERROR_LOCK_VIOLATION)
+        return DEVPICK_ERROR_BUSY;
+    return dp_fail(DEVPICK_ERROR_FAILED, "cannot take a lock: %s", dp_win32_reason(error).text);
+}
+
+bool dp_shared_is_locked(int file, struct dp_bytes bytes, enum dp_lock_kind kind)
+{
+    if (file < 0)
+        return false;
+    enter(file, bytes);
+    bool taken = take(file, bytes, kind);
+    bool locked = !taken && GetLastError() == ERROR_LOCK_VIOLATION;
+    if (taken)
+        drop(file, bytes);
+    leave(file, bytes, true, NULL);
+    return locked;
+}
+
+void dp_shared_unlock_all(int file)
+{
+    if (file >= 0)
+        dp_shared_lock(file, (struct dp_bytes){0, UINT64_MAX}, DP_UNLOCKED);
+}
+
+void dp_shared_close(int file)
+{
+    dp_shared_unlock_all(file);
+    if (file >= 0)
+        _close(file);
+}
