@@ -1,4 +1,5 @@
 #include "output.h"
+#include "platform.h"
 #include "verb.h"
 
 #include <errno.h>
@@ -63,6 +64,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    prepare_streams();
     int status = run(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

@@ -1,13 +1,12 @@
 #include "output.h"
 
+#include "platform.h"
 #include "verb.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum { PIPE_WIDTH = 80, LEAST_WIDTH = 40, BAR_CELLS = 6 };
 
@@ -16,11 +15,11 @@ bool is_terminal(FILE *stream)
     static int known[3] = {-1, -1, -1};
     int *answer = &known[stream == stdin ? 0 : stream == stdout ? 1 : 2];
     if (*answer < 0)
-        *answer = isatty(fileno(stream));
+        *answer = leads_to_terminal(stream);
     return *answer;
 }
 
-static const char *variable(const char *name)
+const char *variable(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
@@ -38,10 +37,10 @@ const char *paint(FILE *stream, enum colour colour)
 
 size_t screen_width(FILE *stream)
 {
-    struct winsize size;
-    if (!is_terminal(stream) || ioctl(fileno(stream), TIOCGWINSZ, &size) != 0 || size.ws_col == 0)
+    size_t columns = is_terminal(stream) ? terminal_columns(stream) : 0;
+    if (!columns)
         return PIPE_WIDTH;
-    return size.ws_col < LEAST_WIDTH ? LEAST_WIDTH : size.ws_col;
+    return columns < LEAST_WIDTH ? LEAST_WIDTH : columns;
 }
 
 size_t text_width(const char *text, size_t length)
@@ -112,18 +111,10 @@ struct words rate_words(double rate)
     return words;
 }
 
-static bool locale_is_utf8(void)
-{
-    const char *locale = variable("LC_ALL");
-    locale = locale ? locale : variable("LC_CTYPE");
-    locale = locale ? locale : variable("LANG");
-    return locale && (strcasestr(locale, "UTF-8") || strcasestr(locale, "UTF8"));
-}
-
 struct words bar(double share)
 {
     struct words words = {""};
-    bool utf8 = locale_is_utf8();
+    bool utf8 = terminal_takes_utf8();
     long filled = lround(fmin(fmax(share, 0), 1) * BAR_CELLS);
     for (long cell = 0; is_terminal(stdout) && cell < BAR_CELLS; cell++)
         APPEND(words.text, "%s", cell < filled ? (utf8 ? "█" : "#") : (utf8 ? "░" : "."));

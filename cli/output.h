@@ -12,6 +12,8 @@ enum colour { PLAIN, BOLD, DIM, GREEN, YELLOW, RED };
 
 /* The escape sequence that starts a colour, or "" where colour is unwanted. PLAIN ends any. */
 const char *paint(FILE *stream, enum colour colour);
+/* NULL if it is unset or empty. */
+const char *variable(const char *name);
 bool is_terminal(FILE *stream);
 size_t screen_width(FILE *stream);
 /* In columns, of the first `length` bytes of UTF-8 text. */

@@ -15,7 +15,9 @@
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(DEVPICK_EXPORTS)
+#define DEVPICK_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define DEVPICK_API __attribute__((visibility("default")))
 #else
 #define DEVPICK_API
@@ -310,7 +312,8 @@ DEVPICK_API void devpick_lease_release(devpick_lease *lease);
  * starts knows the lease as its own. */
 DEVPICK_API devpick_status devpick_lease_variables(const devpick_lease *lease, char **text);
 /* For a caller that is about to exec: the lease then lasts while this process lives, or any
- * descendant that keeps its descriptor. It starts a small detached process. */
+ * descendant that keeps its descriptor. It starts a small detached process. Windows has no exec,
+ * and there it fails. */
 DEVPICK_API devpick_status devpick_lease_keep_across_exec(devpick_lease *lease);
 
 /* ---- Diagnosis ---- */

@@ -1,41 +1,16 @@
 #include "common.h"
 #include "output.h"
+#include "platform.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-/* As env(1) has them, so that they stand apart from the command's own. */
-enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 struct job {
     char **command;
     bool announced;
     bool is_missing;
 };
-
-static int refuse_command(const char *name, int error)
-{
-    complain("cannot run '%s': %s", name, strerror(error));
-    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-}
-
-static bool is_missing(const char *name)
-{
-    const char *folder = getenv("PATH");
-    if (strchr(name, '/') || !folder)
-        return folder && access(name, F_OK) != 0 && errno == ENOENT;
-    for (;; folder++) {
-        int length = (int)strcspn(folder, ":");
-        char path[4096];
-        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", name);
-        if (access(path, F_OK) == 0)
-            return false;
-        if (!*(folder += length))
-            return true;
-    }
-}
 
 static bool announce(void *context, const char *reason)
 {
@@ -44,7 +19,7 @@ static bool announce(void *context, const char *reason)
         return true;
     job->announced = true;
     /* A mistyped command should not come to light after hours in the queue. */
-    job->is_missing = is_missing(job->command[0]);
+    job->is_missing = command_is_missing(job->command[0]);
     if (!job->is_missing)
         complain("%s", reason);
     return !job->is_missing;
@@ -56,7 +31,7 @@ static bool export(char *lines)
     bool exported = true;
     for (char *rest = lines, *value; exported && (value = strsep(&rest, "\n")) && *value;) {
         const char *name = strsep(&value, "=");
-        exported = setenv(name, value, 1) == 0;
+        exported = set_variable(name, value);
     }
     if (!exported)
         complain("cannot set a variable: %s", strerror(errno));
@@ -71,7 +46,6 @@ static bool succeeds(devpick_status status)
     return status == DEVPICK_OK;
 }
 
-/* Returns only if it fails. */
 static int become(char **command, const devpick_selection *selection, const char *form,
                   devpick_lease *lease)
 {
@@ -79,11 +53,9 @@ static int become(char **command, const devpick_selection *selection, const char
         complain("%s", devpick_selection_warning(selection));
     char *lines;
     if (!succeeds(devpick_selection_format(selection, form, &lines)) || !export(lines) ||
-        !succeeds(devpick_lease_variables(lease, &lines)) || !export(lines) ||
-        !succeeds(devpick_lease_keep_across_exec(lease)))
+        !succeeds(devpick_lease_variables(lease, &lines)) || !export(lines))
         return EXIT_OWN_FAILURE;
-    execvp(command[0], command);
-    return refuse_command(command[0], errno);
+    return run_command(command, lease);
 }
 
 static bool read_options(const struct arguments *arguments, devpick_lease_options *options)
@@ -131,14 +103,15 @@ static int run(const struct arguments *arguments)
         !measure_if_asked(arguments))
         return EXIT_OWN_FAILURE;
     /* Its arguments may hold secrets, and every user can read the leases. */
-    const char *slash = strrchr(job.command[0], '/');
-    options.program = slash ? slash + 1 : job.command[0];
+    options.program = command_name(job.command[0]);
     devpick_snapshot *snapshot;
     devpick_selection *selection;
     devpick_lease *lease;
     devpick_status status = devpick_lease_take(&options, &snapshot, &selection, &lease);
-    if (job.is_missing)
-        return refuse_command(job.command[0], ENOENT);
+    if (job.is_missing) {
+        complain("cannot run '%s': %s", job.command[0], strerror(ENOENT));
+        return EXIT_NOT_FOUND;
+    }
     if (!succeeds(status))
         return EXIT_OWN_FAILURE;
     int exit_status = become(job.command, selection, forms[mask], lease);

@@ -21,7 +21,7 @@ static const double LAST_PROBE_GAP = 2;
 /* Those further back take no watch, of which a user has few, and look less often. */
 enum { FRONT_OF_QUEUE = 24, RESTING_TICKS = 8 };
 
-struct wait {
+struct vigil {
     struct dp_bid *bid;
     bool may_probe;
     bool has_waited;
@@ -77,7 +77,7 @@ static bool lost_its_driver(const struct dp_bid *bid, const devpick_snapshot *ne
 }
 
 /* DEVPICK_ERROR_BUSY means that the old snapshot stays: a slow driver is no reason to give up. */
-static devpick_status probe_again(struct wait *wait)
+static devpick_status probe_again(struct vigil *wait)
 {
     struct dp_bid *bid = wait->bid;
     struct dp_bid next = {bid->options, bid->lease, .selection = bid->selection};
@@ -99,7 +99,7 @@ static devpick_status probe_again(struct wait *wait)
 }
 
 /* Devices are taken only on a fresh snapshot, since a job without a lease may have come. */
-static devpick_status look(struct wait *wait)
+static devpick_status look(struct vigil *wait)
 {
     struct dp_bid *bid = wait->bid;
     devpick_status status = dp_bid_survey(bid);
@@ -128,14 +128,14 @@ static void pulse(void *ledger)
     dp_ledger_pulse(ledger);
 }
 
-static void stop_pulse(struct wait *wait)
+static void stop_pulse(struct vigil *wait)
 {
     dp_ticker_stop(wait->ticker);
     wait->ticker = NULL;
 }
 
 /* Newcomers make a new file if the old one is removed, and the waiters have to follow them. */
-static devpick_status follow_ledger(struct wait *wait)
+static devpick_status follow_ledger(struct vigil *wait)
 {
     devpick_lease *lease = wait->bid->lease;
     if (!dp_shared_was_removed(lease->ledger.file))
@@ -148,7 +148,7 @@ static devpick_status follow_ledger(struct wait *wait)
     return status == DEVPICK_OK ? dp_bid_survey(wait->bid) : status;
 }
 
-static devpick_status stay_in_queue(struct wait *wait)
+static devpick_status stay_in_queue(struct vigil *wait)
 {
     devpick_lease *lease = wait->bid->lease;
     wait->has_waited = true;
@@ -166,7 +166,7 @@ static devpick_status stay_in_queue(struct wait *wait)
 }
 
 /* Tells the caller what it waits for, and fails if the wait is over. */
-static devpick_status report(struct wait *wait)
+static devpick_status report(struct vigil *wait)
 {
     const devpick_lease_options *options = wait->bid->options;
     double now = dp_now();
@@ -188,7 +188,7 @@ static devpick_status report(struct wait *wait)
 }
 
 /* Returns whether it is time to look, whatever the count of ticks. */
-static bool listen_for_a_tick(struct wait *wait)
+static bool listen_for_a_tick(struct vigil *wait)
 {
     int watch = wait->bid->lease->watch;
     double now = dp_now();
@@ -210,7 +210,7 @@ static bool listen_for_a_tick(struct wait *wait)
 }
 
 /* Returns when it is time to look again. */
-static devpick_status pause_once(struct wait *wait)
+static devpick_status pause_once(struct vigil *wait)
 {
     const struct dp_bid *bid = wait->bid;
     /* Only a card that nobody holds can come its way with no word from the watch. */
@@ -226,11 +226,11 @@ devpick_status dp_bid_win(struct dp_bid *bid, bool may_probe)
 {
     const devpick_lease_options *options = bid->options;
     double patience = options->timeout_seconds > 0 ? options->timeout_seconds : INFINITY;
-    struct wait wait = {.bid = bid,
-                        .may_probe = may_probe,
-                        .start = dp_now(),
-                        .probe_gap = FIRST_PROBE_GAP,
-                        .echo = TICK_SECONDS};
+    struct vigil wait = {.bid = bid,
+                         .may_probe = may_probe,
+                         .start = dp_now(),
+                         .probe_gap = FIRST_PROBE_GAP,
+                         .echo = TICK_SECONDS};
     wait.probed_at = wait.start;
     wait.deadline = wait.start + fmax(options->no_wait ? 0 : patience, GRACE_SECONDS);
     devpick_status status;

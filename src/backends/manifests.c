@@ -3,7 +3,6 @@
 #include "base/library.h"
 #include "base/system.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +11,7 @@ static bool matches_any(const char *name, const char *patterns)
     struct dp_path copy = dp_path("%s", patterns ? patterns : "");
     char *cursor = copy.text;
     for (const char *pattern; (pattern = dp_split(&cursor, ','));)
-        if (fnmatch(pattern, name, 0) == 0)
+        if (dp_name_matches(name, pattern))
             return true;
     return false;
 }
@@ -57,7 +56,7 @@ static void try_vulkan_manifest(const char *path, json_t *report)
 static devpick_status check(const char *places, void (*try_manifest)(const char *, json_t *),
                             devpick_status status, json_t *report)
 {
-    if (status == DEVPICK_ERROR_FAILED)
+    if (status == DEVPICK_ERROR_FAILED || !dp_is_linux)
         return status;
     struct dp_path message = dp_path("%s", dp_error_message());
     struct dp_path copy = dp_path("%s", places);

@@ -4,13 +4,16 @@
 
 extern const struct dp_backend dp_backend_cpu, dp_backend_nvml, dp_backend_cuda, dp_backend_opencl,
     dp_backend_vulkan, dp_backend_hip, dp_backend_intel, dp_backend_drm, dp_backend_soc,
-    dp_backend_metal;
+    dp_backend_metal, dp_backend_dxgi;
 
 const struct dp_backend *const dp_backends[] = {
     &dp_backend_cpu,    &dp_backend_cuda,   &dp_backend_nvml, &dp_backend_hip, &dp_backend_intel,
     &dp_backend_opencl, &dp_backend_vulkan, &dp_backend_drm,  &dp_backend_soc,
 #ifdef DP_WITH_METAL
     &dp_backend_metal,
+#endif
+#ifdef _WIN32
+    &dp_backend_dxgi,
 #endif
 };
 const size_t dp_backend_count = DP_COUNT(dp_backends);

@@ -1,6 +1,6 @@
 #include "bundle/bundle.h"
 
-#include "base/attribute.h"
+#include "base/system.h"
 #include "bundle/capture.h"
 #include "bundle/tar.h"
 
@@ -12,11 +12,15 @@
 /* A tar file starts with the name of its first entry. */
 static bool may_replace(const char *path)
 {
-    char buffer[sizeof FOLDER "/"];
     if (!dp_file_is_plain(path))
         return !dp_file_exists(path);
-    const char *start = dp_attribute_text(*path == '/' ? "" : ".", path, buffer, sizeof buffer);
-    return start && (!*start || strcmp(start, FOLDER "/") == 0);
+    FILE *file = dp_file_open(path);
+    if (!file)
+        return false;
+    char start[sizeof FOLDER "/"] = "";
+    size_t count = fread(start, 1, sizeof start - 1, file);
+    fclose(file);
+    return !count || strcmp(start, FOLDER "/") == 0;
 }
 
 static void add_snapshot(struct dp_aliases *aliases, const json_t *snapshot, struct dp_text *tar)
@@ -38,7 +42,8 @@ devpick_status dp_bundle_save(const json_t *snapshot, const char *root, const ch
     struct dp_text tar = {0};
     dp_tar_add_folder(&tar, FOLDER);
     add_snapshot(&aliases, snapshot, &tar);
-    devpick_status status = root ? dp_capture(root, &aliases, FOLDER, &tar) : DEVPICK_OK;
+    devpick_status status =
+        root && dp_has_linux_files(root) ? dp_capture(root, &aliases, FOLDER, &tar) : DEVPICK_OK;
     dp_tar_finish(&tar);
     if ((status = dp_settle(status)) == DEVPICK_OK)
         status = dp_file_replace_bytes(path, tar.data, tar.length, true);

@@ -50,7 +50,7 @@ static uint64_t mix_path_variable(uint64_t hash, const char *name)
     struct dp_text paths = {0};
     dp_text_add(&paths, "%s", value);
     char *cursor = paths.data;
-    for (const char *path; (path = dp_split(&cursor, ':'));)
+    for (const char *path; (path = dp_split(&cursor, dp_list_separator));)
         hash = mix_manifests(hash, path);
     free(paths.data);
     return hash;

@@ -4,6 +4,7 @@
 #include "backends/sighting.h"
 #include "base/clock.h"
 #include "base/self.h"
+#include "base/system.h"
 #include "discover/inquiry.h"
 #include "discover/merge.h"
 #include "discover/settle.h"
@@ -135,7 +136,7 @@ static devpick_status fill(const struct dp_discovery *discovery, json_t *documen
     dp_host_read(discovery->root, host, dp_append(sightings, json_object()));
     json_t *scanned = json_object();
     for (size_t i = 0; i < dp_backend_count; i++)
-        if (dp_backends[i]->scan)
+        if (dp_backends[i]->scan && dp_has_linux_files(discovery->root))
             dp_backends[i]->scan(discovery->root, scanned);
 
     struct dp_inquiries inquiries;

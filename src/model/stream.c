@@ -22,7 +22,7 @@ bool dp_is_url(const char *place)
 static devpick_status open_file(const char *path, struct dp_stream *stream)
 {
     struct stat facts;
-    stream->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    stream->file = strcmp(path, "-") == 0 ? stdin : dp_file_open(path);
     if (!stream->file)
         return dp_fail(DEVPICK_ERROR_FILE, "%s", dp_reason(errno).text);
     if (stream->file != stdin && fstat(fileno(stream->file), &facts) == 0) {

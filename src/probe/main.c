@@ -12,11 +12,6 @@
 /* How long a worker that has replied may take to let go of its device. */
 static const double EXIT_SECONDS = 1;
 
-struct work {
-    const json_t *jobs;
-    size_t index;
-};
-
 static void send_reply(size_t index, json_t *reply)
 {
     dp_put_integer(reply, "job", (int64_t)index);
@@ -25,17 +20,25 @@ static void send_reply(size_t index, json_t *reply)
 
 static bool send_event(void *context, const json_t *event)
 {
-    const struct work *work = context;
     return dp_message_send(DP_CHANNEL,
-                           json_pack("{sO sI}", "event", event, "job", (json_int_t)work->index));
+                           json_pack("{sO sO}", "event", event, "job", dp_get(context, "index")));
 }
 
-static void do_work(void *context)
+static void do_work(void *line)
 {
-    const struct work *work = context;
+    json_t *job = json_loads(line, 0, NULL);
     dp_enter_probe();
-    send_reply(work->index, dp_job_run(json_array_get(work->jobs, work->index),
-                                       (struct dp_listener){send_event, context}));
+    send_reply((size_t)dp_get_integer(job, "index"),
+               dp_job_run(job, (struct dp_listener){send_event, job}));
+}
+
+static devpick_status start_worker(json_t *job, size_t index, struct dp_child *worker)
+{
+    dp_put_integer(job, "index", (int64_t)index);
+    char *line = dp_json_dump(job, false);
+    devpick_status status = line ? dp_child_fork(do_work, line, worker) : dp_fail_memory();
+    free(line);
+    return status;
 }
 
 /* Passes on what a worker has sent. True once its job has a reply. */
@@ -70,7 +73,7 @@ static void supervise(const json_t *jobs, double timeout, struct dp_child *worke
     size_t waiting = count;
     for (size_t i = 0; i < count; i++) {
         workers[i].channel = -1;
-        if (dp_child_fork(do_work, &(struct work){jobs, i}, &workers[i]) != DEVPICK_OK) {
+        if (start_worker(json_array_get(jobs, i), i, &workers[i]) != DEVPICK_OK) {
             send_reply(i, dp_reply_new("failed", dp_error_message()));
             replied[i] = true;
             waiting--;
@@ -97,9 +100,7 @@ static void supervise(const json_t *jobs, double timeout, struct dp_child *worke
 static json_t *read_request(void)
 {
     struct dp_child caller = {.channel = DP_CHANNEL};
-    const char *line;
-    while (!(line = dp_child_line(&caller)) && caller.channel >= 0)
-        dp_children_wait(&caller, 1, -1, dp_now() + 60);
+    const char *line = dp_child_await_line(&caller);
     json_t *request = line ? json_loads(line, 0, NULL) : NULL;
     free(caller.received.data);
     return request;
@@ -130,6 +131,7 @@ static void serve_in_copy(void *unused)
 
 int main(int argc, char **argv)
 {
+    dp_copies_serve(argc, argv, (dp_work *const[]){do_work, serve_in_copy, NULL});
     if (argc == 3 && strcmp(argv[1], "--remote") == 0)
         return dp_far_end_serve(argv[2], serve_in_copy);
     if (dp_channel_exists(DP_CHANNEL))

@@ -84,7 +84,7 @@ void dp_facts_save(const char *name, uint64_t key, const json_t *entry, const js
 
 void dp_facts_forget(const char *name, uint64_t key)
 {
-    remove(entry_file(name, key).text);
+    dp_file_remove(entry_file(name, key).text);
 }
 
 int dp_facts_lock(uint64_t key, double deadline)

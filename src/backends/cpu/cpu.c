@@ -128,7 +128,8 @@ static devpick_status time_reads(struct bench *bench, struct dp_meter *meter, bo
 
 static devpick_status time_memory(struct bench *bench, struct dp_meter *meter)
 {
-    bench->buffers = aligned_alloc(_Alignof(struct buffer), bench->threads * sizeof(struct buffer));
+    size_t bytes = DP_MAX_CPUS * sizeof(struct buffer); /* whole pages, of which few are touched */
+    bench->buffers = dp_pages_allocate(bytes);
     if (!bench->buffers)
         return dp_fail_memory();
     devpick_status status = dp_team_each(bench->team, fill_round, bench)
@@ -137,7 +138,7 @@ static devpick_status time_memory(struct bench *bench, struct dp_meter *meter)
     if (status == DEVPICK_OK && bench->cached_slices)
         status = time_reads(bench, meter, true);
     dp_team_each(bench->team, free_round, bench);
-    free(bench->buffers);
+    dp_pages_free(bench->buffers, bytes);
     return status;
 }
 

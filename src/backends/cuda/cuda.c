@@ -114,7 +114,7 @@ static devpick_status probe(json_t *report)
     int version = 0;
     if (cuda.driver_version(&version) == 0)
         dp_nvidia_put_cuda_version(report, version);
-    const char *mask = getenv("CUDA_VISIBLE_DEVICES");
+    const char *mask = dp_self_variable("CUDA_VISIBLE_DEVICES");
     if (mask)
         dp_put_format(report, "mask", "CUDA_VISIBLE_DEVICES=%s", mask);
     int result = cuda.init(0);

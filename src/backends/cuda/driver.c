@@ -26,6 +26,7 @@ static const struct dp_symbol symbols[] = {
     SYMBOL("cuDeviceGetUuid", card_uuid, OPTIONAL),
     SYMBOL("cuDeviceGetUuid_v2", device_uuid, OPTIONAL),
     SYMBOL("cuDeviceGetUuid", device_uuid, OPTIONAL),
+    SYMBOL("cuDeviceGetLuid", device_luid, OPTIONAL),
 };
 
 /* Every driver since CUDA 7 has these. Older ones can still list their cards. */
@@ -117,6 +118,8 @@ void dp_cuda_identify(const struct dp_cuda *cuda, int device, json_t *sighting)
         dp_put_text(sighting, "pci", dp_pci_text(dp_pci_parse(text)).text);
     unsigned char own[16];
     unsigned char card[16];
+    if (!dp_is_linux && cuda->device_luid && cuda->device_luid(own, &(unsigned){0}, device) == 0)
+        dp_sighting_put_luid(sighting, own);
     if (!cuda->device_uuid || cuda->device_uuid(own, device) != 0)
         return;
     bool slice =

@@ -38,6 +38,7 @@ struct dp_cuda {
     int (*device_memory)(size_t *bytes, int device);
     int (*card_uuid)(unsigned char bytes[16], int device);   /* optional; a slice's parent's */
     int (*device_uuid)(unsigned char bytes[16], int device); /* optional */
+    int (*device_luid)(unsigned char bytes[8], unsigned *nodes, int device); /* optional */
 
     /* Only a session has the rest. */
     int (*primary_retain)(void **context, int device);

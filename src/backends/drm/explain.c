@@ -2,6 +2,7 @@
 #include "backends/drm/card.h"
 #include "backends/drm/pci_names.h"
 #include "backends/failure.h"
+#include "base/system.h"
 
 #include <errno.h>
 
@@ -65,7 +66,7 @@ static void explain_unreached(json_t *device, bool asleep, const struct dp_findi
 
 void dp_card_explain(json_t *device, const struct dp_findings *findings)
 {
-    if (!dp_get(device, "pci"))
+    if (!dp_get(device, "pci") || !dp_has_linux_files(findings->root))
         return;
     if (!dp_get(device, "name"))
         dp_pci_put_name(device);

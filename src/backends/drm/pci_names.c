@@ -11,7 +11,7 @@ static FILE *open_list(void)
                                         "/usr/local/share/hwdata/pci.ids"};
     FILE *list = NULL;
     for (size_t i = 0; !list && i < DP_COUNT(paths); i++)
-        list = fopen(paths[i], "re");
+        list = dp_file_open(paths[i]);
     return list;
 }
 
@@ -105,7 +105,8 @@ void dp_pci_put_name(json_t *device)
 void dp_amd_put_name(json_t *device, int64_t revision)
 {
     const char *product = dp_after(dp_get_text_or(device, "pci_id", ""), "1002:");
-    FILE *list = product && dp_known(revision) ? fopen("/usr/share/libdrm/amdgpu.ids", "re") : NULL;
+    FILE *list =
+        product && dp_known(revision) ? dp_file_open("/usr/share/libdrm/amdgpu.ids") : NULL;
     if (!list)
         return;
     struct dp_path key = dp_path("%s,\t%02x,\t", product, (uint8_t)revision);

@@ -92,8 +92,7 @@ void dp_metal_identify(const struct dp_metal *metal, void *device, json_t *sight
 
 static bool visit_listed(const struct dp_metal *metal, dp_metal_visitor *visit, void *context)
 {
-    void *(*item)(void *, void *, unsigned long) =
-        (void *(*)(void *, void *, unsigned long))metal->send;
+    void *(*item)(void *, void *, size_t) = (void *(*)(void *, void *, size_t))metal->send;
     void *devices = metal->copy_all_devices();
     size_t count = (size_t)dp_most(dp_metal_number(metal, devices, "count"), 0);
     for (size_t i = 0; i < count; i++)

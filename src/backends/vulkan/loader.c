@@ -62,7 +62,7 @@ devpick_status dp_vulkan_start(struct dp_vulkan *vk)
 #define SYMBOL(name) {#name, offsetof(struct dp_vulkan, name), DP_REQUIRED},
     static const struct dp_symbol symbols[] = {DP_VULKAN_FUNCTIONS(SYMBOL)};
     *vk = (struct dp_vulkan){0};
-    if (dp_in_probe())
+    if (dp_in_probe() && dp_is_linux)
         skip_idle_drivers();
     devpick_status status = dp_library_load(DP_VULKAN_LIBRARY, symbols, DP_COUNT(symbols), vk);
     if (status == DEVPICK_OK)

@@ -1,0 +1,153 @@
+/* No file gives an Intel card's memory, so the probe asks its render node. The queries are as the
+ * kernel's i915_drm.h and xe_drm.h lay them out. */
+#include "backends/drm/card.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+struct region {
+    uint16_t class;
+    uint16_t instance;
+    uint32_t other;
+    uint64_t total;
+    uint64_t tally; /* i915's is what is free, xe's what is used */
+    uint64_t rest[8];
+};
+_Static_assert(sizeof(struct region) == 88, "both drivers' regions have this size");
+
+enum { DEVICE_MEMORY = 1, MAX_REGIONS = 32 };
+
+struct regions {
+    size_t count;
+    struct region items[MAX_REGIONS];
+};
+
+static bool query_i915(int node, struct regions *regions)
+{
+    enum { MEMORY_REGIONS = 4 };
+    struct {
+        uint32_t count, reserved[3];
+        struct region items[MAX_REGIONS];
+    } reply = {0};
+    struct {
+        uint64_t id;
+        int32_t length; /* an error, if it comes back negative */
+        uint32_t flags;
+        uint64_t data;
+    } item = {.id = MEMORY_REGIONS, .length = sizeof reply, .data = (uintptr_t)&reply};
+    struct {
+        uint32_t count, flags;
+        uint64_t items;
+    } query = {.count = 1, .items = (uintptr_t)&item};
+    if (ioctl(node, _IOWR('d', 0x79, query), &query) != 0 || item.length <= 0)
+        return false;
+    for (; regions->count < reply.count && regions->count < MAX_REGIONS; regions->count++)
+        regions->items[regions->count] = reply.items[regions->count];
+    return true;
+}
+
+static bool query_xe(int node, struct regions *regions)
+{
+    enum { MEMORY_REGIONS = 1 };
+    struct {
+        uint32_t count, padding;
+        struct region items[MAX_REGIONS];
+    } reply = {0};
+    struct {
+        uint64_t extensions;
+        uint32_t id, size;
+        uint64_t data, reserved[2];
+    } query = {.id = MEMORY_REGIONS, .data = (uintptr_t)&reply};
+    /* It takes only the exact size, which a first call without one fills in. */
+    for (int call = 0; call < 2; call++)
+        if (query.size > sizeof reply || ioctl(node, _IOWR('d', 0x40, query), &query) != 0)
+            return false;
+    for (; regions->count < reply.count && regions->count < MAX_REGIONS; regions->count++) {
+        struct region *region = &regions->items[regions->count];
+        *region = reply.items[regions->count];
+        region->tally = region->tally < region->total ? region->total - region->tally : 0;
+    }
+    return true;
+}
+
+static void sight(const json_t *card, bool live, json_t *report)
+{
+    const char *address = dp_get_text_or(card, "pci", "");
+    int node = open(dp_card_render_node(address).text, O_RDWR | O_CLOEXEC);
+    if (node < 0)
+        return;
+    struct regions regions = {0};
+    bool answered =
+        (dp_get_is(card, "kernel_driver", "xe") ? query_xe : query_i915)(node, &regions);
+    close(node);
+    if (!answered)
+        return;
+    uint64_t total = 0;
+    uint64_t unused = 0;
+    for (const struct region *region = regions.items; region < regions.items + regions.count;
+         region++)
+        if (region->class == DEVICE_MEMORY) {
+            total += region->total;
+            unused += region->tally;
+        }
+    json_t *sighting = dp_sighting_add(report, live ? "intel now" : "intel");
+    dp_put_text(sighting, "pci", address);
+    dp_sighting_put_kind(sighting, total ? DP_DISCRETE : DP_INTEGRATED);
+    json_t *memory = dp_get(sighting, "memory");
+    dp_put_integer(memory, "total", total ? (int64_t)total : DP_UNKNOWN);
+    /* Without CAP_PERFMON the kernel calls it all free, which it never is. */
+    if (live && unused < total)
+        dp_put_integer(memory, "free", (int64_t)unused);
+}
+
+/* The GPU in the processor has a fixed address and no memory, so there is nothing to ask it. */
+static bool is_card(const json_t *sighting)
+{
+    return dp_get_is(sighting, "kind", dp_kind_name(DP_DISCRETE)) &&
+           (dp_get_is(sighting, "kernel_driver", "i915") ||
+            dp_get_is(sighting, "kernel_driver", "xe"));
+}
+
+static bool applies(const json_t *scanned, dp_api_set apis)
+{
+    size_t index;
+    const json_t *sighting;
+    json_array_foreach (dp_get(scanned, "devices"), index, sighting)
+        if (is_card(sighting))
+            return apis & dp_vendor_apis("intel");
+    return false;
+}
+
+static devpick_status sight_all(bool live, json_t *report)
+{
+    json_t *scanned = json_object();
+    dp_backend_find("drm")->scan("", scanned);
+    size_t index;
+    const json_t *card;
+    json_array_foreach (dp_get(scanned, "devices"), index, card)
+        if (is_card(card))
+            sight(card, live, report);
+    json_decref(scanned);
+    return DEVPICK_OK;
+}
+
+static devpick_status probe(json_t *report)
+{
+    return sight_all(false, report);
+}
+
+static devpick_status refresh(json_t *report)
+{
+    return sight_all(true, report);
+}
+
+const struct dp_backend dp_backend_intel = {
+    .name = "intel",
+    .api = DP_API_OTHER,
+    .vendor = "intel",
+    .applies = applies,
+    .probe = probe,
+    .refresh = refresh,
+};
