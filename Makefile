@@ -62,6 +62,7 @@ test-system: build-tests
 	@scripts/install-packages system
 	@scripts/unpack-packages $(BUILD)/servers servers
 	@scripts/install-python-tools $(VENV) requirements-system.txt
+	@scripts/install-python-tools $(BUILD)/zig requirements-zig.txt
 	$(PYTEST) tests/system
 
 test-sanitize:
@@ -69,6 +70,7 @@ test-sanitize:
 
 lint: build-tests
 	@scripts/install-packages lint
+	@scripts/install-python-tools $(BUILD)/zig requirements-zig.txt
 	scripts/lint $(BUILD)
 
 format: tools

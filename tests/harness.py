@@ -10,6 +10,7 @@ import pytest
 REPO = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DEVPICK_BUILD", REPO / "build"))
 SANITIZED = BUILD.name.endswith("sanitize")
+EMULATED = "DEVPICK_EMULATED" in os.environ  # BUILD holds launchers for another system's build
 MIB = 1 << 20
 GIB = 1 << 30
 
@@ -79,6 +80,8 @@ class Devpick:
         }
 
     def use_real_drivers(self):
+        if EMULATED:
+            pytest.skip("PoCL and lavapipe are this machine's")
         lavapipe = sorted(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
         pocl = Path("/etc/OpenCL/vendors/pocl.icd")
         if not lavapipe or not pocl.exists():
@@ -90,12 +93,15 @@ class Devpick:
             "MESA_SHADER_CACHE_DIR": str(BUILD / "driver-cache"),
         }
 
+    def doubles(self, folder):
+        return BUILD / "doubles" / folder
+
     def _use_double(self, variable, description, *folders):
         path = self.folder / f"{variable.lower()}.json"
         path.write_text(json.dumps(description))
         self.env[variable] = str(path)
         for folder in folders:
-            for library in (BUILD / "doubles" / folder).glob("*.so.[0-9]"):
+            for library in self.doubles(folder).glob("*.so.[0-9]"):
                 link = self.folder / "libraries" / library.name
                 if not link.exists():
                     link.symlink_to(library)
@@ -130,6 +136,8 @@ class Devpick:
         return "--machine", path
 
     def command(self, *arguments, program="devpick"):
+        if EMULATED and not (BUILD / program).exists():
+            pytest.skip(f"{program} is not built for the emulator")
         return [str(BUILD / program), *map(str, arguments)]
 
     def start(self, *arguments, program="devpick", env=None, **options):

@@ -9,7 +9,7 @@ function(add_nvidia_double folder library)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Werror)
     target_link_libraries(${target} PRIVATE PkgConfig::JANSSON Threads::Threads m)
     # A driver's state outlives dlclose.
-    target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+    target_link_options(${target} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
     set_target_properties(${target} PROPERTIES
         C_STANDARD 11
         C_VISIBILITY_PRESET default

@@ -29,6 +29,7 @@ function(add_mac_program name)
   add_executable(mac_${name} ${ARGN})
   target_link_libraries(mac_${name} PRIVATE mac_registry)
   set_target_properties(mac_${name} PROPERTIES OUTPUT_NAME ${name}
+                        EXPORT_COMPILE_COMMANDS OFF # or clang-tidy would read each file twice
                         RUNTIME_OUTPUT_DIRECTORY ${metal_folder})
 endfunction()
 add_mac_program(devpick ${cli_sources})

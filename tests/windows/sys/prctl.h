@@ -1,0 +1,1 @@
+#define prctl(option, value) ((void)0)

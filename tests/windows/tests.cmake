@@ -1,0 +1,15 @@
+# What the tests and doubles need under Wine.
+include_directories(${CMAKE_CURRENT_LIST_DIR})
+add_compile_options(-include${CMAKE_CURRENT_LIST_DIR}/posix.h)
+add_compile_definitions(NVML_STATIC_IMPORT) # so that nvml.h declares no imports
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(name dxgi pdh)
+  add_library(double_${name} SHARED ${CMAKE_CURRENT_LIST_DIR}/${name}.c)
+  target_link_libraries(double_${name} PRIVATE PkgConfig::JANSSON)
+  set_target_properties(double_${name} PROPERTIES OUTPUT_NAME ${name})
+endforeach()
+add_executable(job ${CMAKE_CURRENT_LIST_DIR}/job.c)
+target_link_options(job PRIVATE -municode)
+add_executable(children ${CMAKE_CURRENT_LIST_DIR}/children.c)
+target_include_directories(children PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(children PRIVATE devpick_static PkgConfig::CMOCKA)
