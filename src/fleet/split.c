@@ -62,11 +62,13 @@ static devpick_status spend(struct dp_splitter *splitter, size_t hosts, size_t b
 /* "task 2: Exited" or "tasks 0-3: Exited" says whose those tasks were, so they are no hosts of
  * their own. Adds what the first of them said. */
 static devpick_status claim_tasks(struct dp_splitter *splitter, const char *cause,
-                                  struct dp_name *said)
+                                  const char *owner, struct dp_name *said)
 {
     const char *list = dp_after(cause, "task") ? strchr(cause, ' ') : NULL;
     if (!list)
         return DEVPICK_OK;
+    if (!splitter->owners)
+        splitter->owners = json_object();
     json_t *tasks = json_array();
     struct dp_path range = dp_path("[%.*s]", (int)strcspn(list + 1, ":"), list + 1);
     dp_names_expand(range.text, strlen(range.text), tasks);
@@ -77,6 +79,7 @@ static devpick_status claim_tasks(struct dp_splitter *splitter, const char *caus
         if (words)
             dp_copy(said->text, sizeof said->text, words);
         json_object_del(splitter->guesses, task);
+        dp_put_text(splitter->owners, task, owner);
     }
     json_decref(tasks);
     return spend(splitter, count, 0);
@@ -95,7 +98,8 @@ static devpick_status read_launcher(struct dp_splitter *splitter, const char *wo
         return DEVPICK_OK;
     struct dp_name said;
     dp_copy(said.text, sizeof said.text, cause + 2);
-    devpick_status status = claim_tasks(splitter, cause + 2, &said);
+    devpick_status status =
+        claim_tasks(splitter, cause + 2, dp_name_from(hosts, (size_t)(cause - hosts)).text, &said);
     json_t *names = json_array();
     if (dp_names_expand(hosts, length - (hosts + length == cause + 1), names) == DEVPICK_OK)
         for (size_t i = 0; i < json_array_size(names); i++) {
@@ -125,7 +129,13 @@ static void read_words(struct dp_splitter *splitter, const char *label, char *wo
         return;
     if (!splitter->guesses)
         splitter->guesses = json_object();
-    if (of_host)
+    /* srun's own line can overtake the words of the task that it is about. */
+    const char *owner = json_string_value(json_object_get(splitter->owners, label));
+    const char *earlier =
+        json_string_value(json_object_get(splitter->fleet->remarks, owner ? owner : ""));
+    if (earlier && dp_after(earlier, "task"))
+        dp_put_format(splitter->fleet->remarks, owner, "%.300s", words);
+    else if (of_host && !owner)
         note_first(splitter->guesses, host_of(label).text, words);
     if (!*splitter->words.text)
         dp_copy(splitter->words.text, sizeof splitter->words.text, words);
@@ -275,5 +285,6 @@ void dp_split_end(struct dp_splitter *splitter)
     json_object_foreach (splitter->launched ? splitter->guesses : NULL, host, words)
         dp_put_text(splitter->fleet->remarks, host, json_string_value(words));
     json_decref(splitter->guesses);
+    json_decref(splitter->owners);
     json_decref(splitter->unfinished);
 }

@@ -15,6 +15,7 @@ struct dp_splitter {
     int64_t expanded;     /* the bytes that its ranges of hosts have stood for */
     bool launched;        /* some line was surely a launcher's */
     json_t *guesses;      /* remarks behind what is a label only if the file is launched */
+    json_t *owners;       /* by task: the host that srun has named for it */
     struct dp_name words; /* the first line that was none of these */
 };
 

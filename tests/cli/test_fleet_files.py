@@ -118,6 +118,15 @@ def test_the_newest_snapshot_of_a_host_counts(devpick):
     assert "only the newest counts" in result.stderr
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_tasks_words_belong_to_its_host_whichever_line_comes_first(devpick, order):
+    failure = ["1: devpick: command not found\n", "srun: error: n2: task 1: Exited with 127\n"]
+    text = f"0: {lines(host('n1'))}" + "".join(failure[::order])
+    (said,) = devpick.run("list", "--machine", save(devpick, text)).stderr.splitlines()
+    assert "n2: " in said
+    assert "command not found" in said
+
+
 def test_hosts_that_failed_are_named_and_the_rest_still_count(devpick):
     text = (
         f"n1: {json.dumps(host('n1'))[:300]}\n"
