@@ -71,7 +71,8 @@ static void supervise(const json_t *jobs, double timeout, struct dp_child *worke
 {
     size_t count = json_array_size(jobs);
     size_t waiting = count;
-    for (size_t i = 0; i < count; i++) {
+    /* The last back ends, OpenCL and Vulkan, have the most to load. */
+    for (size_t i = count; i-- > 0;) {
         workers[i].channel = -1;
         if (start_worker(json_array_get(jobs, i), i, &workers[i]) != DEVPICK_OK) {
             send_reply(i, dp_reply_new("failed", dp_error_message()));

@@ -176,11 +176,12 @@ void dp_child_interrupt(const struct dp_child *child)
 /* waitpid()'s result, or 0 if the deadline came first. */
 static pid_t reap(pid_t pid, double deadline, int *how)
 {
-    for (int pause_us = 20;; pause_us += pause_us < 10000 ? pause_us / 2 : 0) {
+    double start = dp_now();
+    for (;;) {
         pid_t reaped = waitpid(pid, how, WNOHANG);
         if (reaped != 0 || dp_now() >= deadline)
             return reaped;
-        dp_sleep(pause_us * 1e-6);
+        dp_sleep(fmin((dp_now() - start) / 64, 0.01)); /* late by a small share of the wait */
     }
 }
 
