@@ -56,7 +56,7 @@ build-tests: tools
 
 test: build-tests
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
-	$(PYTEST) -n $(JOBS) --basetemp=$(BUILD)/pytest tests/cli
+	scripts/without-gpus env $(PYTEST) -n $(JOBS) --basetemp=$(BUILD)/pytest tests/cli
 
 test-system: build-tests
 	@scripts/install-packages system
