@@ -19,15 +19,6 @@ void vkDestroyInstance(VkInstance instance, const VkAllocationCallbacks *allocat
     (void)allocator;
 }
 
-VkResult vkEnumerateInstanceExtensionProperties(const char *layer, uint32_t *count,
-                                                VkExtensionProperties *extensions)
-{
-    (void)layer;
-    (void)extensions;
-    *count = 0;
-    return VK_SUCCESS;
-}
-
 VkResult vkEnumeratePhysicalDevices(VkInstance instance, uint32_t *count, VkPhysicalDevice *devices)
 {
     const json_t *described = json_object_get((json_t *)instance, "devices");

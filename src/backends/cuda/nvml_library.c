@@ -46,7 +46,6 @@ static const struct dp_symbol symbols[] = {
     GETTER("MaxPcieLinkWidth", max_width),
     GETTER("PowerUsage", power_usage),
     GETTER("EnforcedPowerLimit", power_limit),
-    GETTER("ClockInfo", clock),
     GETTER("MaxClockInfo", max_clock),
     GETTER("Temperature", temperature),
     GETTER("NvLinkState", link_state),

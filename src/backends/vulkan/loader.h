@@ -11,7 +11,6 @@
 #define DP_VULKAN_FUNCTIONS(F)                                                                     \
     F(vkCreateInstance)                                                                            \
     F(vkDestroyInstance)                                                                           \
-    F(vkEnumerateInstanceExtensionProperties)                                                      \
     F(vkEnumeratePhysicalDevices)                                                                  \
     F(vkEnumerateDeviceExtensionProperties)                                                        \
     F(vkGetPhysicalDeviceProperties)                                                               \
