@@ -5,6 +5,7 @@ string(COMPARE EQUAL ${CMAKE_SOURCE_DIR} ${PROJECT_SOURCE_DIR} top_level)
 
 option(DEVPICK_WERROR "Treat warnings as errors" OFF)
 set(DEVPICK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(DEVPICK_FUZZ "Build for libFuzzer, with Clang" OFF)
 set(DEVPICK_NVIDIA_INCLUDE_DIR "" CACHE PATH "Where cuda.h and nvml.h are; set it to build the tests")
 if(NOT CMAKE_BUILD_TYPE AND top_level)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -32,6 +33,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat-security -Wstri
 if(DEVPICK_SANITIZE)
   add_compile_options(-fsanitize=${DEVPICK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${DEVPICK_SANITIZE})
+endif()
+if(DEVPICK_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 include(cmake/platform.cmake)

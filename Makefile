@@ -5,7 +5,7 @@ CMAKE_FLAGS ?=
 NVIDIA_HEADERS = $(abspath $(wildcard $(VENV)/lib/python*/site-packages/nvidia/cu13/include))
 PYTEST = DEVPICK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B -m pytest
 
-.PHONY: all probe run test test-system test-sanitize lint format bench gpu-check clean build-tests tools
+.PHONY: all probe run test test-system test-sanitize fuzz lint format bench gpu-check clean build-tests tools
 MAKEFLAGS += --no-print-directory
 
 define build
@@ -68,6 +68,14 @@ test-system: build-tests
 test-sanitize:
 	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DDEVPICK_SANITIZE=address,undefined"
 
+SECONDS = 300
+fuzz: tools
+	@scripts/install-packages fuzz
+	@cmake -S . -B $(BUILD)-fuzz -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang \
+	    -DDEVPICK_FUZZ=ON -DDEVPICK_SANITIZE=address,undefined,float-cast-overflow \
+	    -DDEVPICK_NVIDIA_INCLUDE_DIR=$(NVIDIA_HEADERS) >/dev/null
+	@$(VENV)/bin/python -B tests/fuzz/support/campaign.py $(BUILD)-fuzz $(SECONDS) $(ONLY)
+
 lint: build-tests
 	@scripts/install-packages lint
 	@scripts/install-python-tools $(BUILD)/zig requirements-zig.txt
@@ -101,4 +109,4 @@ wheel: tools
 	$(VENV)/bin/pip wheel --quiet --disable-pip-version-check --wheel-dir $(BUILD)/dist .
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz

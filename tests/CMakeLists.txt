@@ -36,6 +36,13 @@ add_vendor_double(intel ${DRM_INCLUDE_DIR} OUTPUT_NAME intel)
 
 include(doubles/metal.cmake)
 
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(fuzz)
+  add_library(failing_allocator SHARED faults/allocator.c)
+  target_compile_options(failing_allocator PRIVATE -fno-sanitize=all)
+  target_link_options(failing_allocator PRIVATE -fno-sanitize=all)
+endif()
+
 # Unit tests may reach inside the library; the programs that tests/cli runs use it as anyone would.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${unit_tests})
