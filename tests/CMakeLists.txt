@@ -39,7 +39,7 @@ include(doubles/metal.cmake)
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(fuzz)
   add_library(failing_allocator SHARED faults/allocator.c)
-  target_compile_options(failing_allocator PRIVATE -fno-sanitize=all)
+  target_compile_options(failing_allocator PRIVATE -fno-sanitize=all -ftls-model=initial-exec)
   target_link_options(failing_allocator PRIVATE -fno-sanitize=all)
 endif()
 

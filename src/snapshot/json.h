@@ -34,6 +34,9 @@ bool dp_get_flag(const json_t *tree, const char *path);
 
 /* Text for free(), or NULL. */
 char *dp_json_dump(const json_t *tree, bool indented);
+char *dp_json_dump_as(const json_t *tree, size_t layout); /* in Jansson's flags */
+/* A tree with its text as it came; NULL if it is not JSON, or if memory ran out, which is noted. */
+json_t *dp_json_read(const char *bytes, size_t count);
 /* Reads a file of up to 16 MiB, or standard input for "-", and sanitises its text. */
 devpick_status dp_json_load(const char *path, json_t **tree);
 /* The same for text that is at hand; errors call it `name`. */

@@ -17,9 +17,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 enum { FRAMES = 96, PAGE = 4096, KNOWN_PAGES = 1021 };
 enum owner { PRODUCT, PLUMBING, FOREIGN };
+struct stack {
+    void *frames[FRAMES];
+    int count;
+};
 
 static const char *log_path; /* NULL while this process is not affected */
 static uint64_t site_to_fail;
@@ -33,8 +38,6 @@ __attribute__((constructor)) static void start(void)
     const char *program = getenv("ALLOCATIONS_PROGRAM");
     if (!program || strcmp(program, program_invocation_short_name) != 0)
         return;
-    void *frame;
-    backtrace(&frame, 1); /* the first call loads the unwinder */
     char *rest = getenv("ALLOCATIONS_FAIL");
     if (rest) {
         site_to_fail = strtoull(rest, &rest, 16);
@@ -104,14 +107,25 @@ static bool decide(void *const *frames, int count)
     return site_to_fail;
 }
 
+/* backtrace() would be AddressSanitizer's, which cannot be called while that starts. */
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *target)
+{
+    struct stack *stack = target;
+    uintptr_t address = _Unwind_GetIP(context);
+    if (address)
+        stack->frames[stack->count++] = (void *)address; /* NOLINT(performance-no-int-to-ptr) */
+    return stack->count < FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
 static bool fails(void)
 {
     if (!log_path || inside)
         return false;
     int before = errno;
-    void *frames[FRAMES];
+    struct stack stack = {0};
     inside = true;
-    bool failing = decide(frames, backtrace(frames, FRAMES));
+    _Unwind_Backtrace(add_frame, &stack);
+    bool failing = decide(stack.frames, stack.count);
     inside = false;
     errno = failing ? ENOMEM : before;
     return failing;
