@@ -59,6 +59,9 @@ DEVPICK_API void devpick_free(void *text);
 DEVPICK_API devpick_status devpick_parse_size(const char *text, uint64_t *bytes);
 /* "250ms", "30s", "10m", "2h", "1d", or a bare number of seconds. */
 DEVPICK_API devpick_status devpick_parse_time(const char *text, double *seconds);
+/* The index of `word`, in any case and between any spaces, among `choices`, which NULL ends. */
+DEVPICK_API devpick_status devpick_parse_choice(const char *word, const char *const *choices,
+                                                size_t *index);
 /* Writes "79.6 GiB" and returns `text`. */
 DEVPICK_API const char *devpick_format_size(uint64_t bytes, char text[DEVPICK_SIZE_TEXT]);
 /* Replaces, in place, what is not UTF-8 or would steer a terminal. Returns `text`. */
@@ -588,6 +591,10 @@ typedef struct devpick_fleet_diagnose_options {
 DEVPICK_API devpick_status devpick_fleet_diagnose(devpick_fleet *fleet,
                                                   const devpick_fleet_diagnose_options *options,
                                                   const devpick_value **report);
+
+/* devpick_catalog_add() for each host. */
+DEVPICK_API devpick_status devpick_catalog_add_fleet(devpick_catalog *catalog, devpick_fleet *fleet,
+                                                     const devpick_value **result);
 
 /* ---- Exports ---- */
 
