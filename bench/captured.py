@@ -1,15 +1,12 @@
 """Listing a captured machine of 256 CPUs and 64 GPU partitions, each linked to every other."""
 
-import importlib
-import sys
 from collections.abc import Iterator
 
-from common import DEVPICK, REPO, Bench, Result, ms
+from common import DEVPICK, Bench, Result, ms, test_module
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    sys.path.append(str(REPO / "tests"))
-    trees = importlib.import_module("trees")
+    trees = test_module("trees")
     root = trees.host(bench.folder / "root", cores=128, siblings=2, ram=2048, available=2000)
     for bus in range(1, 9):
         trees.radeon(root, "mi300x", bus, partitions=8, peers=64)

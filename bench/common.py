@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import shlex
+import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +16,12 @@ from typing import Any
 REPO = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DEVPICK_BUILD", REPO / "build"))
 DEVPICK = str(BUILD / "devpick")
+
+
+def test_module(name: str) -> Any:
+    """One of the tests' builders of inputs, which have no types."""
+    sys.path.append(str(REPO / "tests"))
+    return importlib.import_module(name)
 
 
 @dataclass
@@ -36,6 +45,24 @@ class Bench:
             "DEVPICK_LOCK_DIR": str(folder / "locks"),
         }
 
+    def use_nvidia(self, *cards: object) -> None:
+        """Puts the drivers' doubles in reach, with these GPUs."""
+        description = self.folder / "nvidia.json"
+        description.write_text(json.dumps(test_module("nvidia").machine(*cards)))
+        self.env["NVIDIA_DOUBLE"] = str(description)
+        self.env["LD_LIBRARY_PATH"] = f"{BUILD}/doubles/cuda:{BUILD}/doubles/nvml"
+        # The cache knows a driver by its files, which stay the same.
+        shutil.rmtree(self.env["DEVPICK_CACHE_DIR"], ignore_errors=True)
+
+    def python(self) -> str:
+        """An interpreter that has the wheel, and its peers."""
+        python = str(self.folder / "env/bin/python")
+        if not os.path.exists(python):
+            self.output(sys.executable, "-m", "venv", "--without-pip", str(self.folder / "env"))
+            packages = str(REPO), "gpustat", "nvitop"
+            self.output(sys.executable, "-m", "pip", "--python", python, "install", *packages)
+        return python
+
     def output(self, *command: str) -> str:
         return subprocess.run(
             command, env=self.env, check=True, capture_output=True, text=True
@@ -57,4 +84,4 @@ class Bench:
 
 
 def ms(seconds: float) -> str:
-    return f"{seconds * 1e3:.3g} ms"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"

@@ -3,31 +3,18 @@
 The GPUs are the drivers' doubles, so the probe's share is less than on real cards.
 """
 
-import importlib
 import json
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from common import BUILD, DEVPICK, REPO, Bench, Result, ms
+from common import DEVPICK, Bench, Result, ms, test_module
 
 RUN = [DEVPICK, "run", "cuda:0", "--"]
 HOLD = ["sh", "-c", "echo; read _"]
-
-
-def fit_doubles(bench: Bench) -> None:
-    sys.path.append(str(REPO / "tests"))
-    nvidia = importlib.import_module("nvidia")
-    machine = nvidia.machine(*(nvidia.gpu("h100", index) for index in range(8)))
-    (bench.folder / "machine.json").write_text(json.dumps(machine))
-    bench.env |= {
-        "NVIDIA_DOUBLE": str(bench.folder / "machine.json"),
-        "LD_LIBRARY_PATH": f"{BUILD}/doubles/cuda:{BUILD}/doubles/nvml",
-    }
 
 
 class Job:
@@ -85,7 +72,7 @@ def cpu_share(bench: Bench, waiters: int) -> float:
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    fit_doubles(bench)
+    bench.use_nvidia(*(test_module("nvidia").gpu("h100", index) for index in range(8)))
     flock = ["flock", "--no-fork", str(bench.folder / "flock")]
     bare, locked, probe, leased = bench.seconds(
         ["true"], [*flock, "true"], [DEVPICK, "select"], [DEVPICK, "run", "--", "true"], runs=300

@@ -1,11 +1,8 @@
 """Importing the wheel and selecting, beside Python's GPU monitors, on the same NVML double."""
 
-import json
-import sys
 from collections.abc import Iterator
-from importlib import import_module
 
-from common import BUILD, REPO, Bench, Result, ms
+from common import Bench, Result, ms, test_module
 
 OURS = "import devpick; print(devpick.select().spec)"
 PEERS = {
@@ -15,17 +12,9 @@ PEERS = {
 
 
 def run(bench: Bench) -> Iterator[Result]:
-    sys.path.append(str(REPO / "tests"))
-    nvidia = import_module("nvidia")
-    python = str(bench.folder / "env/bin/python")
-    bench.output(sys.executable, "-m", "venv", "--without-pip", str(bench.folder / "env"))
-    bench.output(sys.executable, "-m", "pip", "--python", python, "install", str(REPO), *PEERS)
-    description = bench.folder / "machine.json"
-    bench.env["NVIDIA_DOUBLE"] = str(description)
-    bench.env["LD_LIBRARY_PATH"] = f"{BUILD}/doubles/cuda:{BUILD}/doubles/nvml"
+    python = bench.python()
     for count in (1, 8):
-        cards = (nvidia.gpu("h100", index) for index in range(count))
-        description.write_text(json.dumps(nvidia.machine(*cards)))
+        bench.use_nvidia(*(test_module("nvidia").gpu("h100", index) for index in range(count)))
         sources = ("pass", OURS, *PEERS.values())
         bare, ours, *peers = bench.seconds(*([python, "-c", source] for source in sources))
         yield Result(

@@ -1,19 +1,17 @@
 """A listing through a real sshd on loopback, beside `ssh HOST true`. It needs root."""
 
-import importlib
 import os
 import sys
 from collections.abc import Iterator
 
-from common import DEVPICK, REPO, Bench, Result, ms
+from common import DEVPICK, Bench, Result, ms, test_module
 
 
 def run(bench: Bench) -> Iterator[Result]:
     if os.getuid() != 0:
         print("the remote benchmark is left out: its sshd needs root", file=sys.stderr)
         return
-    sys.path.append(str(REPO / "tests"))
-    with importlib.import_module("sshd").sshd() as server:
+    with test_module("sshd").sshd() as server:
         bench.env["PATH"] = f"{server / 'bin'}:{bench.env['PATH']}"
         for host, what in (("sh@node", "a new connection"), ("shared", "ssh's ControlMaster")):
             commands = [DEVPICK, "list", "--json", "--ssh", host], ["ssh", host, "true"]
