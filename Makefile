@@ -2,10 +2,11 @@ BUILD ?= build
 VENV := .venv
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+TESTS = tests/cli
 NVIDIA_HEADERS = $(abspath $(wildcard $(VENV)/lib/python*/site-packages/nvidia/cu13/include))
 PYTEST = DEVPICK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B -m pytest
 
-.PHONY: all probe run test test-system test-sanitize fuzz lint format bench gpu-check clean build-tests tools
+.PHONY: all probe run test test-system test-sanitize faults fuzz lint format bench gpu-check clean build-tests tools
 MAKEFLAGS += --no-print-directory
 
 define build
@@ -56,7 +57,7 @@ build-tests: tools
 
 test: build-tests
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
-	scripts/without-gpus env $(PYTEST) -n $(JOBS) --basetemp=$(BUILD)/pytest tests/cli
+	scripts/without-gpus env $(PYTEST) -n $(JOBS) --basetemp=$(BUILD)/pytest $(TESTS)
 
 test-system: build-tests
 	@scripts/install-packages system
@@ -65,8 +66,13 @@ test-system: build-tests
 	@scripts/install-python-tools $(BUILD)/zig requirements-zig.txt
 	$(PYTEST) tests/system
 
+SANITIZED = BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DDEVPICK_SANITIZE=address,undefined"
 test-sanitize:
-	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DDEVPICK_SANITIZE=address,undefined"
+	$(MAKE) test $(SANITIZED)
+
+# `make test` fails a sample of the allocations. This fails them all.
+faults:
+	ALLOCATIONS=$${ALLOCATIONS:-all} $(MAKE) test $(SANITIZED) TESTS="tests/cli/test_allocations_*.py"
 
 SECONDS = 300
 fuzz: tools
