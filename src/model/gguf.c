@@ -67,6 +67,8 @@ static void read_entry(struct dp_reader *reader, json_t *metadata)
     char text[LONGEST_KEPT_TEXT];
     dp_read_string(reader, key, sizeof key);
     dp_sanitize(key);
+    if (*key && json_object_get(metadata, key))
+        dp_reader_fail(reader, "the header is corrupt: it has the key %s twice", key);
     struct value_type type = read_value_type(reader);
     if (type.kind == ARRAY) {
         read_array(reader, metadata, key);

@@ -1,4 +1,4 @@
-/* GET requests through libcurl, which is loaded by the first of them. */
+/* Parts of a resource on the web: ranges, redirects and who gets a token. */
 #ifndef DP_MODEL_HTTP_H
 #define DP_MODEL_HTTP_H
 
@@ -11,7 +11,7 @@
 struct dp_http {
     /* The bearer token for a URL, or NULL. It is asked again at each redirect. */
     const char *(*token_for)(const char *url);
-    struct dp_curl *curl;
+    struct dp_transport *transport;
 };
 
 /* Zero it and set `url`; it serves any number of requests for that resource. */

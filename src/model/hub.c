@@ -7,8 +7,10 @@
 #include <string.h>
 
 #define HUB "https://huggingface.co"
-#define LONGEST_LISTING (16 * DP_MIB)
+#define LONGEST_LISTING (4 * DP_MIB)
 #define UNRESERVED "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
+
+enum { MOST_MODELS = 1024 };
 
 struct reference {
     struct dp_path repository;
@@ -25,8 +27,7 @@ static struct dp_path endpoint(void)
     return url;
 }
 
-/* What follows Hugging Face's address in `url`, or NULL. The slash ends the host's name and port.
- */
+/* What follows Hugging Face's address in `url`, or NULL. The slash ends the host and port. */
 static const char *path_on_hugging_face(const char *url)
 {
     const char *path = dp_after_any_case(url, HUB "/");
@@ -89,13 +90,25 @@ static devpick_status parse(const char *name, struct reference *reference)
     return DEVPICK_OK;
 }
 
+/* Files that go with a model: a projector, a draft model or an importance matrix. */
+static bool is_companion(const char *file)
+{
+    static const char *const drafts[] = {"mtp-", "dflash-", "dspark-", "eagle3-"};
+    const char *slash = strrchr(file, '/');
+    for (size_t i = 0; i < DP_COUNT(drafts); i++) {
+        if (dp_after(slash ? slash + 1 : file, drafts[i]))
+            return true;
+    }
+    return dp_contains(file, "mmproj") || dp_contains(file, "imatrix.gguf");
+}
+
 /* Whether a file stands for a model: of a split one, the first part does. */
 static bool is_model(const char *file)
 {
     static const char part_pattern[] = "-00002-of-00009.gguf";
     size_t length = strlen(file);
     if (length < strlen(".gguf") || !dp_equal(file + length - strlen(".gguf"), ".gguf") ||
-        dp_contains(file, "mmproj") || dp_contains(file, "imatrix.gguf") || strchr(file, '\n'))
+        is_companion(file))
         return false;
     const char *part = length > strlen(part_pattern) ? file + length - strlen(part_pattern) : "";
     bool numbered = *part == '-' && dp_after(part + strlen("-00002"), "-of-");
@@ -118,7 +131,12 @@ static devpick_status fetch_listing(const char *repository, struct dp_http *http
     struct dp_path url = dp_path("%s/api/models/%s", endpoint().text, repository);
     struct dp_http_exchange exchange = {0};
     dp_text_add(&exchange.url, "%s", url.text);
-    devpick_status status = dp_http_get(http, &exchange, LONGEST_LISTING);
+    devpick_status status = dp_http_get(http, &exchange, LONGEST_LISTING + 1);
+    if (!status && exchange.body.length > LONGEST_LISTING)
+        status = dp_fail(DEVPICK_ERROR_FAILED,
+                         "its list of files is over the limit of %s: name one, "
+                         "as hf:OWNER/REPO/FILE",
+                         dp_size(LONGEST_LISTING).text);
     if (!status)
         *listing = json_loadb(dp_text_get(&exchange.body), exchange.body.length,
                               JSON_DECODE_INT_AS_REAL, NULL);
@@ -132,21 +150,26 @@ static devpick_status choose(const struct reference *reference, const json_t *fi
                              struct dp_text *sources)
 {
     struct dp_text others = {0};
-    size_t before = sources->length;
+    size_t count = 0;
     for (size_t i = 0; i < json_array_size(files); i++) {
         const char *file = dp_get_text_or(json_array_get(files, i), "rfilename", "");
-        if (!is_model(file))
+        if (!is_model(file) || strchr(file, '\n'))
             continue;
-        if (!reference->quantisation || has_quantisation(file, reference->quantisation))
-            dp_text_add(sources, "hf:%s/%s\n", reference->repository.text, file);
-        else
+        if (reference->quantisation && !has_quantisation(file, reference->quantisation))
             dp_text_add(&others, "\n  %s", file);
+        else if (count++ < MOST_MODELS)
+            dp_text_add(sources, "hf:%s/%s\n", reference->repository.text, file);
     }
     devpick_status status = DEVPICK_OK;
-    if (sources->length == before && others.length)
+    if (count > MOST_MODELS)
+        status = dp_fail(DEVPICK_ERROR_FILE,
+                         "the repository has %zu models, and at most %d can be "
+                         "compared: add :QUANT or /FILE",
+                         count, MOST_MODELS);
+    else if (!count && others.length)
         status = dp_fail(DEVPICK_ERROR_FILE, "no file is %s. The repository has:%s",
                          reference->quantisation, others.data);
-    else if (sources->length == before)
+    else if (!count)
         status = dp_fail(DEVPICK_ERROR_FILE, "the repository has no GGUF model");
     free(others.data);
     return status;

@@ -66,7 +66,8 @@ static struct dp_path find_blob(const char *store, const json_t *manifest, const
     for (size_t i = 0; i < json_array_size(layers); i++) {
         const json_t *layer = json_array_get(layers, i);
         const char *hash = dp_after(dp_get_text_or(layer, "digest", ""), "sha256:");
-        if (hash && !strchr(hash, '/') && dp_get_is(layer, "mediaType", media_type))
+        bool is_hash = hash && *hash && !hash[strspn(hash, "0123456789abcdefABCDEF")];
+        if (is_hash && dp_get_is(layer, "mediaType", media_type))
             return dp_path("%s/blobs/sha256-%s", store, hash);
     }
     return (struct dp_path){""};

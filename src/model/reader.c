@@ -21,7 +21,7 @@ static bool has_room(struct dp_reader *reader, uint64_t count, size_t item_bytes
 {
     int64_t position = dp_stream_position(reader->stream);
     int64_t size = reader->stream->size;
-    if (count > (uint64_t)(LARGEST_HEADER - position) / item_bytes)
+    if (position > LARGEST_HEADER || count > (uint64_t)(LARGEST_HEADER - position) / item_bytes)
         dp_reader_fail(reader, "the header is corrupt: it claims to be over the limit of %s",
                        dp_size(LARGEST_HEADER).text);
     else if (dp_known(size) && position + (int64_t)(count * item_bytes) > size)

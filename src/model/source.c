@@ -11,12 +11,22 @@ struct part {
     int index, count;
 };
 
-static struct part part_of(const struct dp_gguf *gguf)
+/* A file that is not split is its own only part. */
+static devpick_status find_part(const struct dp_gguf *gguf, struct part *part)
 {
     json_int_t index = json_integer_value(json_object_get(gguf->metadata, "split.no"));
     json_int_t count = json_integer_value(json_object_get(gguf->metadata, "split.count"));
-    bool split = count > 1 && count <= MOST_PARTS && index >= 0 && index < count;
-    return split ? (struct part){(int)index, (int)count} : (struct part){0, 1};
+    *part = (struct part){0, 1};
+    if (count == 0) /* as llama-gguf-split leaves it after a merge */
+        return DEVPICK_OK;
+    if (count > MOST_PARTS || index < 0 || index >= count)
+        return dp_fail(
+            DEVPICK_ERROR_FILE,
+            "the header is corrupt: split.no is %lld and split.count %lld, and the limit "
+            "is %d parts",
+            index, count, MOST_PARTS);
+    *part = (struct part){(int)index, (int)count};
+    return DEVPICK_OK;
 }
 
 /* Makes the name of part `from` that of part `index`. False if it bears no such number. */
@@ -30,14 +40,15 @@ static bool renumber(struct dp_path *name, struct part from, int index)
     return number;
 }
 
-static devpick_status read_file(const char *place, struct dp_http *http, struct dp_gguf *gguf)
+static devpick_status read_file(const char *place, struct dp_http *http, struct dp_gguf *gguf,
+                                struct part *part)
 {
     struct dp_stream stream;
     devpick_status status = dp_stream_open(place, http, &stream);
     if (!status)
         status = dp_gguf_read(&stream, gguf);
     dp_stream_close(&stream);
-    return dp_hub_explain(place, status);
+    return status ? dp_hub_explain(place, status) : find_part(gguf, part);
 }
 
 static devpick_status read_part(const struct dp_path *first, struct part part, struct dp_http *http,
@@ -45,8 +56,8 @@ static devpick_status read_part(const struct dp_path *first, struct part part, s
 {
     struct dp_path place = *first;
     renumber(&place, (struct part){0, part.count}, part.index);
-    devpick_status status = read_file(place.text, http, gguf);
-    struct part found = part_of(gguf);
+    struct part found;
+    devpick_status status = read_file(place.text, http, gguf, &found);
     if (!status && (found.index != part.index || found.count != part.count))
         status = dp_fail(DEVPICK_ERROR_FILE, "its header says part %d of %d", found.index + 1,
                          found.count);
@@ -57,10 +68,9 @@ static devpick_status read_part(const struct dp_path *first, struct part part, s
 }
 
 /* `gguf` holds one part. The metadata that counts is the first part's. */
-static devpick_status read_other_parts(struct dp_location *location, struct dp_http *http,
-                                       struct dp_gguf *gguf)
+static devpick_status read_other_parts(struct dp_location *location, struct part given,
+                                       struct dp_http *http, struct dp_gguf *gguf)
 {
-    struct part given = part_of(gguf);
     if (!renumber(&location->place, given, 0))
         return dp_fail(DEVPICK_ERROR_FILE,
                        "this is part %d of %d, and the others can be found only from a name that "
@@ -89,53 +99,85 @@ static devpick_status read_other_parts(struct dp_location *location, struct dp_h
     return status;
 }
 
-static devpick_status locate(const char *source, struct dp_http *http, struct dp_location *location)
+/* What follows "hf:" or "ollama:", which other programs write with two slashes; or NULL. */
+static const char *after_scheme(const char *source, const char *scheme)
 {
-    const char *ollama_name = dp_after_any_case(source, "ollama:");
-    const char *hub_name = dp_after_any_case(source, "hf:");
-    if (ollama_name)
-        return dp_ollama_locate(ollama_name, location);
-    if (hub_name)
-        return dp_hub_locate(hub_name, http, location);
-    location->place = dp_is_url(source) ? dp_hub_download_url(source) : dp_path("%s", source);
-    if (!*location->place.text)
+    const char *name = dp_after_any_case(source, scheme);
+    return name && dp_after(name, "//") ? name + 2 : name;
+}
+
+/* Spaces at the ends are part of a file's name, and of no other. */
+static devpick_status tidy(const char *source, struct dp_path *tidied)
+{
+    struct dp_path copy = *tidied = dp_path("%s", source);
+    const char *name = dp_trim(copy.text);
+    if (dp_is_url(name) || after_scheme(name, "hf:") || after_scheme(name, "ollama:"))
+        *tidied = dp_path("%s", name);
+    if (!*tidied->text)
         return dp_fail(DEVPICK_ERROR_ARGUMENT, "the name is %s", *source ? "too long" : "empty");
     return DEVPICK_OK;
 }
 
+static devpick_status locate(const char *source, struct dp_http *http, struct dp_location *location)
+{
+    struct dp_path name;
+    devpick_status status = tidy(source, &name);
+    if (status)
+        return status;
+    const char *ollama_name = after_scheme(name.text, "ollama:");
+    const char *hub_name = after_scheme(name.text, "hf:");
+    if (ollama_name)
+        status = dp_ollama_locate(ollama_name, location);
+    else if (hub_name)
+        status = dp_hub_locate(hub_name, http, location);
+    else
+        location->place = dp_is_url(name.text) ? dp_hub_download_url(name.text) : name;
+    if (!status && !*location->place.text)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "the name is too long");
+    return status;
+}
+
 devpick_status dp_source_blame(const char *source, devpick_status status)
 {
-    if (status)
+    if (status && *source)
         dp_error_set("%.500s: %s", strcmp(source, "-") == 0 ? "standard input" : source,
                      dp_error_message());
     return status;
 }
 
+static devpick_status list(const char *name, struct dp_text *sources)
+{
+    const char *hub_name = after_scheme(name, "hf:");
+    if (strchr(name, '\n'))
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "the name has a line break in it");
+    if (!hub_name) {
+        dp_text_add(sources, "%s\n", name);
+        return DEVPICK_OK;
+    }
+    struct dp_http http = {.token_for = dp_hub_token};
+    devpick_status status = dp_hub_list(hub_name, &http, sources);
+    dp_http_close(&http);
+    return status;
+}
+
 devpick_status dp_source_list(const char *source, struct dp_text *sources)
 {
-    const char *hub_name = dp_after_any_case(source, "hf:");
-    struct dp_http http = {.token_for = dp_hub_token};
-    devpick_status status = DEVPICK_OK;
-    if (hub_name)
-        status = dp_hub_list(hub_name, &http, sources);
-    else if (strchr(source, '\n'))
-        status = dp_fail(DEVPICK_ERROR_ARGUMENT, "the name has a line break in it");
-    else
-        dp_text_add(sources, "%s\n", source);
-    dp_http_close(&http);
-    return dp_source_blame(source, dp_settle(status));
+    struct dp_path name;
+    devpick_status status = tidy(source, &name);
+    return dp_source_blame(source, dp_settle(status ? status : list(name.text, sources)));
 }
 
 devpick_status dp_source_read(const char *source, struct dp_location *location,
                               struct dp_gguf *gguf)
 {
     struct dp_http http = {.token_for = dp_hub_token};
+    struct part part;
     *location = (struct dp_location){0};
     devpick_status status = locate(source, &http, location);
     if (!status)
-        status = read_file(location->place.text, &http, gguf);
-    if (!status && part_of(gguf).count > 1)
-        status = read_other_parts(location, &http, gguf);
+        status = read_file(location->place.text, &http, gguf, &part);
+    if (!status && part.count > 1)
+        status = read_other_parts(location, part, &http, gguf);
     dp_http_close(&http);
     return dp_source_blame(source, dp_settle(status));
 }

@@ -13,6 +13,8 @@
 /* Requests grow with the header, so that there are few and little is fetched past its end. */
 #define FIRST_REQUEST (256 * DP_KIB)
 #define LARGEST_REQUEST (2 * DP_MIB)
+/* A server may send less than is asked for, and must not make that last for ever. */
+enum { MOST_REQUESTS = 1024 };
 
 bool dp_is_url(const char *place)
 {
@@ -62,6 +64,9 @@ static devpick_status next_from_url(struct dp_stream *stream)
         show_piece(stream, "", 0);
         return DEVPICK_OK;
     }
+    if (++stream->requests > MOST_REQUESTS)
+        return dp_fail(DEVPICK_ERROR_FAILED, "the server has not sent the header in %d answers",
+                       MOST_REQUESTS);
     int64_t wanted = dp_most(stream->fetched, FIRST_REQUEST);
     /* A server without ranges starts over each time; doubling keeps the total in proportion. */
     if (exchange->ranges_work)
@@ -69,7 +74,9 @@ static devpick_status next_from_url(struct dp_stream *stream)
     devpick_status status = dp_http_get_range(stream->http, exchange, stream->fetched, wanted);
     if (status)
         return status;
-    stream->size = exchange->size;
+    if (dp_known(stream->size) && dp_known(exchange->size) && stream->size != exchange->size)
+        return dp_fail(DEVPICK_ERROR_FAILED, "the file changed on the server while it was read");
+    stream->size = dp_most(stream->size, exchange->size);
     show_piece(stream, dp_text_get(&exchange->body), exchange->body.length);
     return DEVPICK_OK;
 }

@@ -15,6 +15,7 @@ struct dp_stream {
     unsigned char *buffer;
     struct dp_http *http;
     struct dp_http_exchange exchange;
+    int requests;
 };
 
 bool dp_is_url(const char *place);

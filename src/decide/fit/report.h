@@ -11,11 +11,11 @@ void dp_fit_report_settings(const struct dp_fit_settings *settings, json_t *plan
 void dp_fit_report_speed(const struct dp_fit_planner *planner,
                          const struct dp_fit_settings *settings, const struct dp_fit_layout *layout,
                          json_t *plan);
-/* What the user should know before relying on the plan. `model` may be NULL. */
 /* In place of a speed, where dp_fit_attention_falls_back(). */
 void dp_fit_report_fallback(const struct dp_fit_settings *settings, json_t *plan);
 /* `wanted` lists the specs whose measurement might change the placement. */
 void dp_fit_report_wanted(const json_t *wanted, json_t *plan);
+/* What the user should know before relying on the plan. `model` may be NULL. */
 void dp_fit_report_warnings(const struct dp_fit_machine *machine, const struct dp_fit_model *model,
                             const struct dp_fit_settings *settings, json_t *plan);
 

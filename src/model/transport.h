@@ -1,0 +1,32 @@
+/* One HTTP GET through libcurl, which the first loads. Redirects are reported, not followed. */
+#ifndef DP_MODEL_TRANSPORT_H
+#define DP_MODEL_TRANSPORT_H
+
+#include "devpick.h"
+
+struct dp_question {
+    const char *url;
+    const char *range; /* "FIRST-LAST", or NULL */
+    const char *token; /* or NULL */
+    bool direct;       /* not through a proxy */
+    /* Gets the lines of every answer on the way, each with its line end and no terminator. */
+    void (*take_header)(void *context, const char *line, size_t count);
+    /* Returns false if the rest is not wanted, which is no failure. */
+    bool (*take_body)(void *context, long code, const char *bytes, size_t count);
+    void *context;
+};
+
+struct dp_answer {
+    long code;
+    int64_t length;       /* of the body, if the server says */
+    const char *redirect; /* a whole URL, which lasts until the next request; or NULL */
+};
+
+/* Keeps connections open between requests. The first request makes one from NULL. */
+struct dp_transport;
+
+devpick_status dp_transport_get(struct dp_transport **transport, const struct dp_question *question,
+                                struct dp_answer *answer);
+void dp_transport_close(struct dp_transport *transport);
+
+#endif
