@@ -31,7 +31,7 @@ static devpick_status prepare(const devpick_lease_options *options, struct dp_bi
                            .selection = calloc(1, sizeof *bid->selection)};
     if (bid->lease)
         *bid->lease = (devpick_lease){
-            .ledger.file = -1, .watch = -1, .claim = dp_claim_new(options->program)};
+            .ledger.file = -1, .vigil = dp_vigil_new(), .claim = dp_claim_new(options->program)};
     if (!bid->lease || !bid->selection)
         return dp_fail_memory();
     devpick_status status = dp_read_request(&options->select, &bid->selection->request);
@@ -117,7 +117,7 @@ void devpick_lease_release(devpick_lease *lease)
         dp_shared_nudge(lease->ledger.file);
     }
     dp_ledger_close(&lease->ledger);
-    dp_shared_close(lease->watch);
+    dp_vigil_close(&lease->vigil);
     free(lease->variables.data);
     free(lease);
 }
@@ -131,5 +131,5 @@ devpick_status devpick_lease_variables(const devpick_lease *lease, char **text)
 
 devpick_status devpick_lease_keep_across_exec(devpick_lease *lease)
 {
-    return lease->claim.held ? dp_keeper_start(lease->ledger.file, lease->watch) : DEVPICK_OK;
+    return lease->claim.held ? dp_keeper_start(lease->ledger.file, lease->vigil.watch) : DEVPICK_OK;
 }

@@ -3,12 +3,12 @@
 #define DP_API_LEASE_H
 
 #include "api/handles.h"
-#include "lease/queue.h"
+#include "lease/vigil.h"
 
 struct devpick_lease {
     struct dp_ledger ledger; /* its file is -1 until a device needs a lease */
     struct dp_claim claim;
-    int watch; /* closing it is slow, so it stays until the release */
+    struct dp_vigil vigil;
     struct dp_text variables;
 };
 
@@ -24,30 +24,17 @@ struct dp_bid {
     devpick_snapshot *snapshot;
     devpick_selection *selection; /* with its request; the bid fills in the choice */
 
-    struct devpick_device **pool; /* the devices that would do */
-    struct dp_prospect *prospects;
-    size_t pool_size;
+    struct dp_turn turn;
     bool *vacant; /* by device index */
-
-    /* From the last survey: */
-    size_t clear;  /* the devices that the ledger leaves to this job */
-    size_t unheld; /* those, and the ones that are kept for earlier waiters */
-    size_t ahead;  /* the waiters before it, on the device that has the fewest */
-    const struct dp_claim *last_ahead; /* the last of those, or NULL */
-    uint64_t holders;                  /* changes when a lease on its pool begins or ends */
 };
 
 /* Finds the pool, or fails if the request can never be met. dp_bid_close() is always due. */
 devpick_status dp_bid_open(struct dp_bid *bid);
 void dp_bid_close(struct dp_bid *bid);
-/* Reads the ledger. */
-devpick_status dp_bid_survey(struct dp_bid *bid);
-/* After a survey: chooses and holds, or gives DEVPICK_ERROR_BUSY and holds nothing. */
+/* After a survey of its turn: chooses and holds, or gives DEVPICK_ERROR_BUSY and holds nothing. */
 devpick_status dp_bid_take(struct dp_bid *bid);
-/* After a survey: joins the queue, or keeps its place there. */
-devpick_status dp_bid_queue(struct dp_bid *bid);
 /* After a survey: adds what the job waits for, and what is in the way. */
-void dp_bid_explain(struct dp_bid *bid, struct dp_text *text);
+void dp_bid_explain(const struct dp_bid *bid, struct dp_text *text);
 
 /* Takes, or waits as the options allow. With `may_probe` it may free and replace the snapshot. */
 devpick_status dp_bid_win(struct dp_bid *bid, bool may_probe);

@@ -1,37 +1,26 @@
-/* Waiting for a lease: when to look at the ledger, when to ask the drivers again, when to stop. */
+/* Waiting for a lease: when to ask the drivers again, when to tell the caller, when to stop. */
 #include "api/lease.h"
 #include "backends/backend.h"
 #include "base/clock.h"
-#include "base/ticker.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* A job's keeper outlives it by a moment, so even a caller that will not wait waits this long. */
 static const double GRACE_SECONDS = 0.05;
-static const double TICK_SECONDS = DP_PULSE_MS / 1e3;
-/* A watch hears of a close before the locks go, so it looks again after this, and ever longer. */
-static const double FIRST_ECHO_SECONDS = 0.0005;
-/* On hearing, a waiter leaves the CPU to those ahead of it for this long each. */
-static const double TURN_SECONDS = 0.004;
 /* Nothing announces the end of a job that has no lease, so the drivers are asked at intervals. */
 static const double FIRST_PROBE_GAP = 0.1;
 static const double LAST_PROBE_GAP = 2;
 
-/* Those further back take no watch, of which a user has few, and look less often. */
-enum { FRONT_OF_QUEUE = 24, RESTING_TICKS = 8 };
-
-struct vigil {
+struct waiter {
     struct dp_bid *bid;
     bool may_probe;
     bool has_waited;
-    struct dp_ticker *ticker;
     double start;
     double deadline;
     double probed_at;
     double probe_gap;
     uint64_t probed_holders;
-    double echo; /* the next pause after the watch has heard something */
     double told_at;
 };
 
@@ -66,9 +55,9 @@ static bool lost_its_driver(const struct dp_bid *bid, const devpick_snapshot *ne
         if (!dp_get_is(outcome, "status", "timeout") ||
             !dp_get_is(dp_get(before, name), "status", "ok"))
             continue;
-        for (size_t i = 0; i < bid->pool_size; i++) {
+        for (size_t i = 0; i < bid->turn.pool_size; i++) {
             const struct dp_route *route =
-                dp_device_route(bid->pool[i], bid->selection->request.apis);
+                dp_device_route(bid->turn.pool[i], bid->selection->request.apis);
             if (route && route->api == dp_backend_find(name)->api)
                 return true;
         }
@@ -77,7 +66,7 @@ static bool lost_its_driver(const struct dp_bid *bid, const devpick_snapshot *ne
 }
 
 /* DEVPICK_ERROR_BUSY means that the old snapshot stays: a slow driver is no reason to give up. */
-static devpick_status probe_again(struct vigil *wait)
+static devpick_status probe_again(struct waiter *wait)
 {
     struct dp_bid *bid = wait->bid;
     struct dp_bid next = {bid->options, bid->lease, .selection = bid->selection};
@@ -95,24 +84,24 @@ static devpick_status probe_again(struct vigil *wait)
         status = DEVPICK_ERROR_BUSY;
     devpick_snapshot_free(next.snapshot);
     dp_bid_close(&next);
-    return status == DEVPICK_OK ? dp_bid_survey(bid) : status;
+    return status == DEVPICK_OK ? dp_turn_survey(&bid->turn) : status;
 }
 
 /* Devices are taken only on a fresh snapshot, since a job without a lease may have come. */
-static devpick_status look(struct vigil *wait)
+static devpick_status look(struct waiter *wait)
 {
     struct dp_bid *bid = wait->bid;
-    devpick_status status = dp_bid_survey(bid);
+    devpick_status status = dp_turn_survey(&bid->turn);
     if (status != DEVPICK_OK)
         return status;
-    if (bid->clear < bid->selection->request.count) {
-        wait->probed_holders = bid->holders;
+    if (bid->turn.clear < bid->selection->request.count) {
+        wait->probed_holders = bid->turn.holders;
         return DEVPICK_ERROR_BUSY;
     }
     bool is_fresh =
         !wait->may_probe || !wait->has_waited || dp_now() < wait->probed_at + GRACE_SECONDS;
-    bool is_news = wait->has_waited && bid->holders != wait->probed_holders;
-    wait->probed_holders = bid->holders;
+    bool is_news = wait->has_waited && bid->turn.holders != wait->probed_holders;
+    wait->probed_holders = bid->turn.holders;
     if (is_fresh && (status = dp_bid_take(bid)) != DEVPICK_ERROR_BUSY)
         return status;
     if (!wait->may_probe || !(is_news || dp_now() >= wait->probed_at + wait->probe_gap))
@@ -123,56 +112,14 @@ static devpick_status look(struct vigil *wait)
     return status == DEVPICK_OK ? dp_bid_take(bid) : status;
 }
 
-static void pulse(void *ledger)
-{
-    dp_ledger_pulse(ledger);
-}
-
-static void stop_pulse(struct vigil *wait)
-{
-    dp_ticker_stop(wait->ticker);
-    wait->ticker = NULL;
-}
-
-/* Newcomers make a new file if the old one is removed, and the waiters have to follow them. */
-static devpick_status follow_ledger(struct vigil *wait)
-{
-    devpick_lease *lease = wait->bid->lease;
-    if (!dp_shared_was_removed(lease->ledger.file))
-        return DEVPICK_OK;
-    stop_pulse(wait);
-    dp_shared_close(lease->watch);
-    lease->watch = -1;
-    dp_ledger_close(&lease->ledger);
-    devpick_status status = dp_ledger_open(true, &lease->ledger);
-    return status == DEVPICK_OK ? dp_bid_survey(wait->bid) : status;
-}
-
-static devpick_status stay_in_queue(struct vigil *wait)
-{
-    devpick_lease *lease = wait->bid->lease;
-    wait->has_waited = true;
-    devpick_status status = follow_ledger(wait);
-    if (status == DEVPICK_OK)
-        status = dp_bid_queue(wait->bid);
-    if (status == DEVPICK_OK && lease->ledger.has_slot && !wait->ticker)
-        status = dp_ticker_start(TICK_SECONDS, pulse, &lease->ledger, &wait->ticker);
-    if (lease->ledger.file >= 0 && lease->watch < 0 && wait->bid->ahead < FRONT_OF_QUEUE) {
-        lease->watch = dp_watch_open(lease->ledger.path.text);
-        if (lease->watch >= 0)
-            wait->echo = FIRST_ECHO_SECONDS; /* for what happened before the watch began */
-    }
-    return status;
-}
-
 /* Tells the caller what it waits for, and fails if the wait is over. */
-static devpick_status report(struct vigil *wait)
+static devpick_status report(struct waiter *wait)
 {
     const devpick_lease_options *options = wait->bid->options;
     double now = dp_now();
     bool expired = now >= wait->deadline;
     bool due = options->waiting && now >= wait->start + GRACE_SECONDS &&
-               now >= wait->told_at + TICK_SECONDS / 2;
+               now >= wait->told_at + DP_TICK_SECONDS / 2;
     if (!expired && !due)
         return DEVPICK_OK;
     wait->told_at = now;
@@ -188,57 +135,39 @@ static devpick_status report(struct vigil *wait)
 }
 
 /* Returns whether it is time to look, whatever the count of ticks. */
-static bool listen_for_a_tick(struct vigil *wait)
+static bool listen_for_a_tick(struct waiter *wait)
 {
-    int watch = wait->bid->lease->watch;
-    double now = dp_now();
-    double until = now < wait->start + GRACE_SECONDS ? wait->start + GRACE_SECONDS : wait->deadline;
-    bool is_echo = wait->echo < TICK_SECONDS;
-    bool heard = dp_watch_wait(watch, fmax(fmin(until - now, wait->echo), 0));
-    wait->echo = fmin(4 * wait->echo, TICK_SECONDS);
-    if (heard && wait->bid->ahead > 1) {
-        dp_sleep(fmax(fmin((double)wait->bid->ahead * TURN_SECONDS, until - dp_now()), 0));
-        dp_watch_wait(watch, 0);
-    } else if (heard) {
-        wait->echo = FIRST_ECHO_SECONDS;
-    }
-    /* This is how one far back learns, cheaply, that those before it have gone or stopped. */
-    const struct dp_claim *before = wait->bid->last_ahead;
-    bool moved_up =
-        watch < 0 && before && !dp_ledger_still_waits(&wait->bid->lease->ledger, before);
-    return heard || is_echo || moved_up || dp_now() >= wait->deadline;
+    double end_of_grace = wait->start + GRACE_SECONDS;
+    double until = dp_now() < end_of_grace ? end_of_grace : wait->deadline;
+    return dp_vigil_listen(&wait->bid->lease->vigil, &wait->bid->turn, until) ||
+           dp_now() >= wait->deadline;
 }
 
 /* Returns when it is time to look again. */
-static devpick_status pause_once(struct vigil *wait)
+static devpick_status stay_in_queue(struct waiter *wait)
 {
-    const struct dp_bid *bid = wait->bid;
-    /* Only a card that nobody holds can come its way with no word from the watch. */
-    bool can_rest = bid->lease->watch >= 0 && bid->unheld == 0;
-    size_t ticks = can_rest ? RESTING_TICKS : 1 + bid->ahead / FRONT_OF_QUEUE;
-    devpick_status status = report(wait);
-    while (status == DEVPICK_OK && !listen_for_a_tick(wait) && --ticks)
-        status = report(wait);
-    return status;
+    struct dp_vigil *vigil = &wait->bid->lease->vigil;
+    wait->has_waited = true;
+    devpick_status status = dp_vigil_keep(vigil, &wait->bid->turn);
+    size_t ticks = dp_vigil_patience(vigil, &wait->bid->turn);
+    while (status == DEVPICK_OK && ticks-- && (status = report(wait)) == DEVPICK_OK)
+        if (listen_for_a_tick(wait))
+            break;
+    return status == DEVPICK_OK ? dp_vigil_follow(vigil, &wait->bid->lease->ledger) : status;
 }
 
 devpick_status dp_bid_win(struct dp_bid *bid, bool may_probe)
 {
     const devpick_lease_options *options = bid->options;
     double patience = options->timeout_seconds > 0 ? options->timeout_seconds : INFINITY;
-    struct vigil wait = {.bid = bid,
-                         .may_probe = may_probe,
-                         .start = dp_now(),
-                         .probe_gap = FIRST_PROBE_GAP,
-                         .echo = TICK_SECONDS};
+    struct waiter wait = {
+        .bid = bid, .may_probe = may_probe, .start = dp_now(), .probe_gap = FIRST_PROBE_GAP};
     wait.probed_at = wait.start;
     wait.deadline = wait.start + fmax(options->no_wait ? 0 : patience, GRACE_SECONDS);
     devpick_status status;
     while ((status = look(&wait)) == DEVPICK_ERROR_BUSY)
-        if ((status = stay_in_queue(&wait)) != DEVPICK_OK ||
-            (status = pause_once(&wait)) != DEVPICK_OK)
+        if ((status = stay_in_queue(&wait)) != DEVPICK_OK)
             break;
-    stop_pulse(&wait);
-    dp_watch_stop(bid->lease->watch);
+    dp_vigil_stop(&bid->lease->vigil);
     return status;
 }

@@ -19,13 +19,28 @@ bool dp_will_do_instead(const struct dp_choice *idle, const struct dp_entrant *e
            dp_standing(entrant, DP_STANDING_TERM) != dp_standing(idle->chosen[0], DP_STANDING_TERM);
 }
 
-bool dp_fell_past_a_fault(const struct dp_choice *choice)
+static bool fell_past_a_fault(const struct dp_choice *choice)
 {
     const struct dp_entrant *winner = choice->chosen[0];
     const struct dp_term *terms = choice->contest.request->spec.terms;
     return winner->device->kind == DP_CPU &&
            terms[dp_standing(winner, DP_STANDING_TERM)].type == DP_TERM_AUTO &&
            json_array_size(choice->contest.snapshot->faults) > 0;
+}
+
+devpick_status dp_refuse_fallback(const struct dp_choice *choice)
+{
+    if (!fell_past_a_fault(choice))
+        return DEVPICK_OK;
+    struct dp_text text = {0};
+    size_t index;
+    const json_t *fault;
+    json_array_foreach (choice->contest.snapshot->faults, index, fault)
+        dp_text_add(&text, "%s\n", dp_get_text_or(fault, "message", ""));
+    dp_error_set("%.3500snot falling back to the CPU: mend that, or name 'cpu' in the spec",
+                 dp_text_get(&text));
+    free(text.data);
+    return DEVPICK_ERROR_NO_MATCH;
 }
 
 /* The most that a desktop is taken to use. */

@@ -6,8 +6,8 @@
 
 /* Given the choice on an idle machine: whether the entrant will do as well, if that is taken. */
 bool dp_will_do_instead(const struct dp_choice *idle, const struct dp_entrant *entrant);
-/* Whether "auto" came to the CPU on a machine where a GPU or a driver does not work. */
-bool dp_fell_past_a_fault(const struct dp_choice *choice);
+/* Fails if "auto" came to the CPU on a machine where a GPU or a driver does not work. */
+devpick_status dp_refuse_fallback(const struct dp_choice *choice);
 
 struct dp_need_of_job {
     int64_t min_free;

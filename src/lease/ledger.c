@@ -167,11 +167,17 @@ bool dp_claim_is_stopped(const struct dp_claim *claim, const struct dp_ledger *l
     return !claim->held && !has_pulse(claim, ledger->read_ms);
 }
 
+static bool read_again(const struct dp_ledger *ledger, const struct dp_claim *claim,
+                       struct dp_claim *now)
+{
+    size_t bytes = dp_shared_read(ledger->file, claim->slot * sizeof *now, now, sizeof *now);
+    return bytes == sizeof *now && now->token == claim->token;
+}
+
 bool dp_ledger_still_waits(const struct dp_ledger *ledger, const struct dp_claim *claim)
 {
     struct dp_claim now;
-    return dp_shared_read(ledger->file, claim->slot * sizeof now, &now, sizeof now) == sizeof now &&
-           now.token == claim->token && !now.held && has_pulse(&now, dp_calendar_ms());
+    return read_again(ledger, claim, &now) && !now.held && has_pulse(&now, dp_calendar_ms());
 }
 
 static devpick_status take_slot(struct dp_ledger *ledger, uint64_t token)
@@ -190,14 +196,23 @@ static devpick_status take_slot(struct dp_ledger *ledger, uint64_t token)
                    ledger->path.text, DP_MAX_CLAIMS);
 }
 
+static bool is_entered(const struct dp_ledger *ledger, const struct dp_claim *claim)
+{
+    struct dp_claim now;
+    return read_again(ledger, claim, &now) && now.checksum == claim->checksum &&
+           checksum(&now) == claim->checksum;
+}
+
 devpick_status dp_ledger_write(struct dp_ledger *ledger, struct dp_claim *claim)
 {
     devpick_status status = ledger->has_slot ? DEVPICK_OK : take_slot(ledger, claim->token);
     if (status != DEVPICK_OK)
         return status;
     claim->slot = ledger->slot;
-    claim->pulse_ms = dp_calendar_ms();
     claim->checksum = checksum(claim);
+    if (is_entered(ledger, claim))
+        return DEVPICK_OK;
+    claim->pulse_ms = dp_calendar_ms();
     int error = dp_shared_write(ledger->file, ledger->slot * sizeof *claim, claim, sizeof *claim);
     if (!error)
         return DEVPICK_OK;

@@ -73,7 +73,7 @@ bool dp_claim_is_stopped(const struct dp_claim *claim, const struct dp_ledger *l
 /* Whether one of the claims that were read is still a waiter that runs. It reads only that one. */
 bool dp_ledger_still_waits(const struct dp_ledger *ledger, const struct dp_claim *claim);
 
-/* Enters this job's claim, or replaces it. */
+/* Enters this job's claim, or replaces it if it has changed or been spoilt. */
 devpick_status dp_ledger_write(struct dp_ledger *ledger, struct dp_claim *claim);
 /* Safe beside the other calls, once the claim is entered. */
 void dp_ledger_pulse(const struct dp_ledger *ledger);
