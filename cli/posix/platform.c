@@ -45,8 +45,10 @@ const char *command_name(const char *command)
 bool command_is_missing(const char *command)
 {
     const char *folder = getenv("PATH");
-    if (strchr(command, '/') || !folder)
-        return folder && access(command, F_OK) != 0 && errno == ENOENT;
+    if (strchr(command, '/') || !*command)
+        return access(command, F_OK) != 0 && errno == ENOENT;
+    if (!folder) /* execvp() has a path of its own then */
+        return false;
     for (;; folder++) {
         int length = (int)strcspn(folder, ":");
         char path[4096];

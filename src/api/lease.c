@@ -1,49 +1,9 @@
 #include "api/lease.h"
 
 #include "base/keeper.h"
-#include "base/self.h"
 #include "base/system.h"
 
 #include <stdlib.h>
-
-static devpick_status check_options(const devpick_lease_options *options, size_t count)
-{
-    if (options->snapshot.machine || options->snapshot.root || dp_is_remote(&options->snapshot))
-        return dp_fail(DEVPICK_ERROR_ARGUMENT,
-                       "a remote, saved or captured machine's devices cannot be leased");
-    if (options->reserve && (options->reserve < DP_MIB || options->reserve > DP_MAX_BYTES))
-        return dp_fail(DEVPICK_ERROR_ARGUMENT, "a reservation must be from 1 MiB to 64 PiB");
-    if (!(options->timeout_seconds >= 0))
-        return dp_fail(DEVPICK_ERROR_ARGUMENT, "the time to wait must not be negative");
-    if (count > DP_MAX_CARDS)
-        return dp_fail(DEVPICK_ERROR_ARGUMENT, "a lease can hold at most %d devices", DP_MAX_CARDS);
-    if (options->max_held && options->max_held < count)
-        return dp_fail(DEVPICK_ERROR_ARGUMENT,
-                       "%zu devices are wanted, but at most %zu may be held", count,
-                       options->max_held);
-    return dp_check_reserved(options->reserved, DP_COUNT(options->reserved));
-}
-
-static devpick_status prepare(const devpick_lease_options *options, struct dp_bid *bid)
-{
-    *bid = (struct dp_bid){.options = options,
-                           .lease = malloc(sizeof *bid->lease),
-                           .selection = calloc(1, sizeof *bid->selection)};
-    if (bid->lease)
-        *bid->lease = (devpick_lease){
-            .ledger.file = -1, .vigil = dp_vigil_new(), .claim = dp_claim_new(options->program)};
-    if (!bid->lease || !bid->selection)
-        return dp_fail_memory();
-    devpick_status status = dp_read_request(&options->select, &bid->selection->request);
-    if (status == DEVPICK_OK)
-        status = check_options(options, bid->selection->request.count);
-    struct dp_claim *claim = &bid->lease->claim;
-    claim->count = (uint32_t)bid->selection->request.count;
-    claim->reserve = (int64_t)options->reserve;
-    claim->max_held = options->max_held < UINT32_MAX ? (uint32_t)options->max_held : 0;
-    claim->since_ms = dp_calendar_ms();
-    return status;
-}
 
 static devpick_status settle_in(devpick_lease *lease)
 {
@@ -86,7 +46,7 @@ devpick_status devpick_lease_take(const devpick_lease_options *options, devpick_
 {
     static const devpick_lease_options defaults;
     struct dp_bid bid;
-    devpick_status status = prepare(options ? options : &defaults, &bid);
+    devpick_status status = dp_bid_prepare(options ? options : &defaults, &bid);
     if (status == DEVPICK_OK)
         status = dp_lease_snapshot(bid.options, false, &bid.snapshot);
     status = conclude(status, &bid, true, selection, lease);
@@ -102,7 +62,7 @@ devpick_status dp_lease_select(devpick_snapshot *snapshot, const devpick_lease_o
     devpick_lease_options at_once = *options;
     at_once.no_wait = true;
     struct dp_bid bid;
-    devpick_status status = prepare(&at_once, &bid);
+    devpick_status status = dp_bid_prepare(&at_once, &bid);
     bid.snapshot = snapshot;
     return conclude(status, &bid, false, selection, lease);
 }
@@ -111,11 +71,8 @@ void devpick_lease_release(devpick_lease *lease)
 {
     if (!lease)
         return;
-    /* Closing is not enough: a child that was forked meanwhile shares the open file. */
-    if (lease->ledger.file >= 0 && lease->claim.pid == dp_process_id()) {
-        dp_shared_unlock_all(lease->ledger.file);
-        dp_shared_nudge(lease->ledger.file);
-    }
+    if (lease->claim.pid == dp_process_id())
+        dp_ledger_leave(&lease->ledger);
     dp_ledger_close(&lease->ledger);
     dp_vigil_close(&lease->vigil);
     free(lease->variables.data);
@@ -131,5 +88,6 @@ devpick_status devpick_lease_variables(const devpick_lease *lease, char **text)
 
 devpick_status devpick_lease_keep_across_exec(devpick_lease *lease)
 {
-    return lease->claim.held ? dp_keeper_start(lease->ledger.file, lease->vigil.watch) : DEVPICK_OK;
+    struct dp_kept kept = {lease->ledger.file, lease->ledger.shadow.folder, lease->vigil.watch};
+    return lease->claim.held ? dp_keep_across_exec(kept) : DEVPICK_OK;
 }

@@ -1,5 +1,6 @@
 /* Choosing among the devices that the ledger leaves to a job, and holding the choice. */
 #include "api/lease.h"
+#include "base/self.h"
 #include "decide/budget.h"
 #include "decide/vacancy.h"
 #include "lease/marks.h"
@@ -7,6 +8,46 @@
 #include <stdlib.h>
 
 enum { MAX_EXPLAINED = 8 };
+
+static devpick_status check_options(const devpick_lease_options *options, size_t count)
+{
+    if (options->snapshot.machine || options->snapshot.root || dp_is_remote(&options->snapshot))
+        return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                       "a remote, saved or captured machine's devices cannot be leased");
+    if (options->reserve && (options->reserve < DP_MIB || options->reserve > DP_MAX_BYTES))
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "a reservation must be from 1 MiB to 64 PiB");
+    if (!(options->timeout_seconds >= 0))
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "the time to wait must not be negative");
+    if (count > DP_MAX_CARDS)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "a lease can hold at most %d devices", DP_MAX_CARDS);
+    if (options->max_held && options->max_held < count)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                       "%zu devices are wanted, but at most %zu may be held", count,
+                       options->max_held);
+    return dp_check_reserved(options->reserved, DP_COUNT(options->reserved));
+}
+
+devpick_status dp_bid_prepare(const devpick_lease_options *options, struct dp_bid *bid)
+{
+    *bid = (struct dp_bid){.options = options,
+                           .lease = malloc(sizeof *bid->lease),
+                           .selection = calloc(1, sizeof *bid->selection)};
+    if (bid->lease)
+        *bid->lease = (devpick_lease){.ledger = DP_NO_LEDGER,
+                                      .vigil = dp_vigil_new(),
+                                      .claim = dp_claim_new(options->program)};
+    if (!bid->lease || !bid->selection)
+        return dp_fail_memory();
+    devpick_status status = dp_read_request(&options->select, &bid->selection->request);
+    if (status == DEVPICK_OK)
+        status = check_options(options, bid->selection->request.count);
+    struct dp_claim *claim = &bid->lease->claim;
+    claim->count = (uint32_t)bid->selection->request.count;
+    claim->reserve = (int64_t)options->reserve;
+    claim->max_held = options->max_held < UINT32_MAX ? (uint32_t)options->max_held : 0;
+    claim->since_ms = dp_calendar_ms();
+    return status;
+}
 
 static devpick_status fill_pool(struct dp_bid *bid, const struct dp_choice *idle)
 {
@@ -154,20 +195,25 @@ devpick_status dp_bid_take(struct dp_bid *bid)
     return status;
 }
 
-static void explain_device(const struct dp_bid *bid, size_t place, struct dp_text *text)
+static void explain_device(const struct dp_bid *bid, size_t place, bool is_stale,
+                           struct dp_text *text)
 {
+    enum dp_obstacle obstacle = bid->turn.prospects[place].obstacle;
     dp_text_add(text, "\n  %s: ", dp_device_label(bid->turn.pool[place]));
-    if (bid->turn.prospects[place].obstacle != DP_CLEAR)
+    /* What holds up the earlier job comes first. */
+    if (obstacle == DP_QUEUED && !is_vacant(bid, place, text))
+        dp_text_add(text, "%s, then ", is_stale ? " when last seen" : "");
+    if (obstacle != DP_CLEAR)
         dp_turn_describe_obstacle(&bid->turn, place, text);
     else if (is_vacant(bid, place, text))
         dp_text_add(text, "free");
 }
 
-void dp_bid_explain(const struct dp_bid *bid, struct dp_text *text)
+void dp_bid_explain(const struct dp_bid *bid, bool is_stale, struct dp_text *text)
 {
     dp_turn_describe(&bid->turn, text);
     for (size_t i = 0; i < bid->turn.pool_size && i < MAX_EXPLAINED; i++)
-        explain_device(bid, i, text);
+        explain_device(bid, i, is_stale, text);
     if (bid->turn.pool_size > MAX_EXPLAINED)
         dp_text_add(text, "\n  and %zu more", bid->turn.pool_size - MAX_EXPLAINED);
 }

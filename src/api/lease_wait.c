@@ -19,6 +19,7 @@ struct waiter {
     double start;
     double deadline;
     double probed_at;
+    double seen_at; /* the last probe that gave a snapshot */
     double probe_gap;
     uint64_t probed_holders;
     double told_at;
@@ -79,6 +80,7 @@ static devpick_status probe_again(struct waiter *wait)
         struct dp_bid old = *bid;
         *bid = next;
         next = old;
+        wait->seen_at = dp_now();
     }
     if (status == DEVPICK_ERROR_NO_MATCH && timed_out(next.snapshot))
         status = DEVPICK_ERROR_BUSY;
@@ -125,7 +127,7 @@ static devpick_status report(struct waiter *wait)
     wait->told_at = now;
     struct dp_text reason = {0};
     dp_text_add(&reason, "waiting for ");
-    dp_bid_explain(wait->bid, &reason);
+    dp_bid_explain(wait->bid, now - wait->seen_at > LAST_PROBE_GAP, &reason);
     devpick_status status = dp_settle(DEVPICK_OK);
     if (status == DEVPICK_OK && (expired || !options->waiting(options->context, reason.data)))
         status =
@@ -153,7 +155,9 @@ static devpick_status stay_in_queue(struct waiter *wait)
     while (status == DEVPICK_OK && ticks-- && (status = report(wait)) == DEVPICK_OK)
         if (listen_for_a_tick(wait))
             break;
-    return status == DEVPICK_OK ? dp_vigil_follow(vigil, &wait->bid->lease->ledger) : status;
+    if (status == DEVPICK_OK)
+        dp_vigil_follow(vigil, &wait->bid->turn);
+    return status;
 }
 
 devpick_status dp_bid_win(struct dp_bid *bid, bool may_probe)
@@ -162,7 +166,7 @@ devpick_status dp_bid_win(struct dp_bid *bid, bool may_probe)
     double patience = options->timeout_seconds > 0 ? options->timeout_seconds : INFINITY;
     struct waiter wait = {
         .bid = bid, .may_probe = may_probe, .start = dp_now(), .probe_gap = FIRST_PROBE_GAP};
-    wait.probed_at = wait.start;
+    wait.probed_at = wait.seen_at = wait.start;
     wait.deadline = wait.start + fmax(options->no_wait ? 0 : patience, GRACE_SECONDS);
     devpick_status status;
     while ((status = look(&wait)) == DEVPICK_ERROR_BUSY)

@@ -4,9 +4,16 @@
 
 #include "base/error.h"
 
+/* All but `file` may be -1. */
+struct dp_kept {
+    int file;
+    int folder; /* not for the program to inherit, since it would lead out of a sandbox */
+    int watch;  /* only to be closed, which is slow */
+};
+
 /* Lets `file` pass through exec. Since programs close descriptors that they do not know, a detached
- * process holds it too, until this one ends. That process also takes on the slow last close of
- * `watch`, which may be -1. */
+ * process holds it too, and `folder`, until this one ends. */
+devpick_status dp_keep_across_exec(struct dp_kept kept);
 devpick_status dp_keeper_start(int file, int watch);
 
 #endif

@@ -25,13 +25,19 @@ struct dp_bytes {
     uint64_t first;
     uint64_t count;
 };
+
+static inline struct dp_bytes dp_byte_at(uint64_t offset)
+{
+    return (struct dp_bytes){offset, 1};
+}
+
 /* Never waits. DEVPICK_ERROR_BUSY, with no message, if another's lock is in the way. */
 devpick_status dp_shared_lock(int file, struct dp_bytes bytes, enum dp_lock_kind kind);
 /* Whether another's lock would be in the way. */
 bool dp_shared_is_locked(int file, struct dp_bytes bytes, enum dp_lock_kind kind);
 
-/* A watch hears of two things: a nudge, and the last close of a writer's descriptors, which comes
- * just before their locks go. It is -1 where the system has none to spare. */
+/* A watch hears of a nudge, a removal or renaming, and the last close of a writer's descriptors,
+ * which comes just before their locks go. It is -1 where the system has none to spare. */
 int dp_watch_open(const char *path);
 void dp_shared_nudge(int file);
 /* Returns whether it heard anything. With a watch of -1 it sleeps. */

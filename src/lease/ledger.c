@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/self.h"
+#include "base/shared_folder.h"
 #include "base/system.h"
 
 #include <inttypes.h>
@@ -18,15 +19,13 @@
 
 enum { SLOTS_A_READ = 16 };
 
-static struct dp_bytes byte_at(uint64_t offset)
-{
-    return (struct dp_bytes){offset, 1};
-}
-
 devpick_status dp_ledger_open(bool to_write, struct dp_ledger *ledger)
 {
-    *ledger = (struct dp_ledger){.path = dp_shared_path("DEVPICK_LOCK_DIR", "devpick.leases")};
+    *ledger = DP_NO_LEDGER;
+    ledger->path = dp_shared_path("DEVPICK_LOCK_DIR", "devpick.leases");
     devpick_status status = dp_shared_open(ledger->path.text, to_write, &ledger->file);
+    if (status == DEVPICK_OK && to_write)
+        ledger->shadow = dp_shadow_open(ledger->path.text, ledger->file);
     if (status == DEVPICK_OK)
         return status;
     return dp_fail(status, "%s (leases are kept there; DEVPICK_LOCK_DIR names another folder)",
@@ -35,9 +34,42 @@ devpick_status dp_ledger_open(bool to_write, struct dp_ledger *ledger)
 
 void dp_ledger_close(struct dp_ledger *ledger)
 {
+    dp_shadow_close(&ledger->shadow);
     dp_shared_close(ledger->file);
     free(ledger->claims);
-    *ledger = (struct dp_ledger){.file = -1};
+    *ledger = DP_NO_LEDGER;
+}
+
+void dp_ledger_leave(const struct dp_ledger *ledger)
+{
+    if (ledger->file < 0)
+        return;
+    dp_shadow_lift(&ledger->shadow);
+    dp_shared_unlock_all(ledger->file);
+    dp_shared_nudge(ledger->file);
+}
+
+int dp_ledger_open_successor(const struct dp_ledger *ledger)
+{
+    int successor = -1;
+    if (ledger->file >= 0 && !dp_shared_is_at(ledger->file, ledger->path.text))
+        dp_shared_open(ledger->path.text, true, &successor);
+    return successor;
+}
+
+static uint64_t new_token(void)
+{
+    return FIRST_TOKEN | dp_unique_number() >> 2;
+}
+
+void dp_ledger_move(struct dp_ledger *ledger, int successor, struct dp_claim *claim)
+{
+    claim->token = new_token(); /* the old one would revive its claim in a copy of the file */
+    dp_ledger_leave(ledger);
+    dp_shared_close(ledger->file);
+    ledger->file = successor;
+    ledger->has_slot = false;
+    dp_shadow_follow(&ledger->shadow, ledger->path.text, successor);
 }
 
 static size_t listed_cards(const struct dp_claim *claim)
@@ -61,7 +93,7 @@ static bool is_within(int64_t number, int64_t most)
 static bool counts(const struct dp_ledger *ledger, const struct dp_claim *claim)
 {
     return claim->token >= FIRST_TOKEN && claim->token < 2 * FIRST_TOKEN &&
-           dp_shared_is_locked(ledger->file, byte_at(claim->token), DP_SHARED) &&
+           dp_shared_is_locked(ledger->file, dp_byte_at(claim->token), DP_SHARED) &&
            claim->checksum == checksum(claim) && is_within(claim->reserve, DP_MAX_BYTES) &&
            is_within(claim->since_ms, INT64_MAX / 2) &&
            (!claim->held || claim->card_count <= DP_MAX_CARDS);
@@ -102,16 +134,27 @@ static int holders_then_by_ticket(const void *a, const void *b)
         return left->held ? -1 : 1;
     if (left->ticket != right->ticket)
         return left->ticket < right->ticket ? -1 : 1;
-    return left->token < right->token ? -1 : 1;
+    return (left->token > right->token) - (left->token < right->token);
+}
+
+static void add_ancestor(struct dp_ledger *ledger, uint64_t token)
+{
+    struct dp_ancestor ancestor = {.token = token};
+    for (size_t i = 0; !ancestor.claim && i < ledger->holder_count; i++)
+        if (ledger->claims[i].token == token)
+            ancestor.claim = &ledger->claims[i];
+    if (ancestor.claim || dp_shadow_lives(&ledger->shadow, token))
+        ledger->ancestors[ledger->ancestor_count++] = ancestor;
 }
 
 static void find_ancestors(struct dp_ledger *ledger)
 {
     const char *cursor = dp_variable(LINEAGE);
-    for (int64_t token; cursor && dp_scan_integer(&cursor, 16, &token); cursor += *cursor == ',')
-        for (size_t i = 0; i < ledger->holder_count && ledger->ancestor_count < DP_MAX_NESTING; i++)
-            if (ledger->claims[i].token == (uint64_t)token)
-                ledger->ancestors[ledger->ancestor_count++] = &ledger->claims[i];
+    int64_t token;
+    for (size_t i = 0; cursor && i < DP_MAX_NESTING && dp_scan_integer(&cursor, 16, &token); i++) {
+        add_ancestor(ledger, (uint64_t)token);
+        cursor += *cursor == ',';
+    }
 }
 
 devpick_status dp_ledger_read(struct dp_ledger *ledger)
@@ -135,7 +178,7 @@ devpick_status dp_ledger_read(struct dp_ledger *ledger)
 
 struct dp_claim dp_claim_new(const char *program)
 {
-    struct dp_claim claim = {.token = FIRST_TOKEN | dp_unique_number() >> 2,
+    struct dp_claim claim = {.token = new_token(),
                              .pid_space = dp_self_pid_space(),
                              .pid = (uint32_t)dp_process_id(),
                              .uid = dp_self_uid()};
@@ -162,6 +205,14 @@ static bool has_pulse(const struct dp_claim *claim, int64_t now_ms)
     return claim->pulse_ms >= now_ms - DP_STOPPED_MS && claim->pulse_ms <= now_ms + DP_STOPPED_MS;
 }
 
+bool dp_claim_is_ancestor(const struct dp_claim *claim, const struct dp_ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->ancestor_count; i++)
+        if (claim == ledger->ancestors[i].claim)
+            return true;
+    return false;
+}
+
 bool dp_claim_is_stopped(const struct dp_claim *claim, const struct dp_ledger *ledger)
 {
     return !claim->held && !has_pulse(claim, ledger->read_ms);
@@ -185,15 +236,17 @@ static devpick_status take_slot(struct dp_ledger *ledger, uint64_t token)
     devpick_status status = DEVPICK_ERROR_BUSY;
     for (size_t i = 0; status == DEVPICK_ERROR_BUSY && i < DP_MAX_CLAIMS; i++) {
         ledger->slot = (ledger->vacant_slot + i) % DP_MAX_CLAIMS;
-        status = dp_shared_lock(ledger->file, byte_at(ledger->slot), DP_EXCLUSIVE);
+        status = dp_shared_lock(ledger->file, dp_byte_at(ledger->slot), DP_EXCLUSIVE);
     }
     if (status == DEVPICK_OK)
-        status = dp_shared_lock(ledger->file, byte_at(token), DP_EXCLUSIVE);
+        status = dp_shared_lock(ledger->file, dp_byte_at(token), DP_EXCLUSIVE);
     ledger->has_slot = status == DEVPICK_OK;
     if (status != DEVPICK_ERROR_BUSY)
         return status;
-    return dp_fail(DEVPICK_ERROR_FAILED, "%s is full: at most %d jobs can hold or wait at once",
-                   ledger->path.text, DP_MAX_CLAIMS);
+    return dp_fail(
+        DEVPICK_ERROR_FAILED,
+        "%s is full, or another program has locked it: at most %d jobs can hold or wait at once",
+        ledger->path.text, DP_MAX_CLAIMS);
 }
 
 static bool is_entered(const struct dp_ledger *ledger, const struct dp_claim *claim)
@@ -232,9 +285,10 @@ uint32_t dp_ledger_key(const struct dp_ledger *ledger, const char *id, size_t de
 {
     uint64_t hash = dp_hash_text(DP_HASH_START, id);
     uint32_t key = (uint32_t)(hash ^ hash >> 32);
-    for (size_t i = 0; i < depth; i++)
-        if (dp_claim_has(ledger->ancestors[i], key)) {
-            hash = dp_hash_bytes(ledger->ancestors[i]->token, &key, sizeof key);
+    for (const struct dp_ancestor *job = ledger->ancestors; job < ledger->ancestors + depth; job++)
+        if (job->claim ? dp_claim_has(job->claim, key)
+                       : dp_shadow_has(&ledger->shadow, job->token, key)) {
+            hash = dp_hash_bytes(job->token, &key, sizeof key);
             key = (uint32_t)(hash ^ hash >> 32);
         }
     return key;
@@ -253,7 +307,7 @@ devpick_status dp_ledger_lock_cards(const struct dp_ledger *ledger, struct dp_cl
     qsort(claim->cards, claim->card_count, sizeof *claim->cards, by_key);
     for (size_t i = 0; i < claim->card_count; i++) {
         devpick_status status =
-            dp_shared_lock(ledger->file, byte_at(FIRST_CARD + claim->cards[i].key),
+            dp_shared_lock(ledger->file, dp_byte_at(FIRST_CARD + claim->cards[i].key),
                            claim->reserve ? DP_SHARED : DP_EXCLUSIVE);
         if (status == DEVPICK_OK)
             continue;
@@ -261,19 +315,29 @@ devpick_status dp_ledger_lock_cards(const struct dp_ledger *ledger, struct dp_cl
             dp_ledger_unlock_cards(ledger);
         return status;
     }
+    /* Each casts before it looks, so of two jobs under different files, at least one notices. */
+    for (size_t i = 0; i < claim->card_count; i++) {
+        dp_shadow_cast(&ledger->shadow, claim->token, claim->cards[i].key);
+        if (dp_shadow_is_held_elsewhere(&ledger->shadow, claim->cards[i].key)) {
+            dp_ledger_unlock_cards(ledger);
+            return DEVPICK_ERROR_BUSY;
+        }
+    }
     return DEVPICK_OK;
 }
 
 void dp_ledger_unlock_cards(const struct dp_ledger *ledger)
 {
+    dp_shadow_lift(&ledger->shadow);
     dp_shared_lock(ledger->file, (struct dp_bytes){FIRST_CARD, CARD_KEYS}, DP_UNLOCKED);
     dp_shared_nudge(ledger->file);
 }
 
 bool dp_ledger_card_is_locked(const struct dp_ledger *ledger, uint32_t key, bool to_share)
 {
-    return dp_shared_is_locked(ledger->file, byte_at(FIRST_CARD + key),
-                               to_share ? DP_SHARED : DP_EXCLUSIVE);
+    return dp_shared_is_locked(ledger->file, dp_byte_at(FIRST_CARD + key),
+                               to_share ? DP_SHARED : DP_EXCLUSIVE) ||
+           dp_shadow_is_held_elsewhere(&ledger->shadow, key);
 }
 
 void dp_ledger_add_lineage(const struct dp_ledger *ledger, const struct dp_claim *claim,
@@ -281,6 +345,6 @@ void dp_ledger_add_lineage(const struct dp_ledger *ledger, const struct dp_claim
 {
     dp_text_add(text, LINEAGE "=");
     for (size_t i = 0; i < ledger->ancestor_count; i++)
-        dp_text_add(text, "%" PRIx64 ",", ledger->ancestors[i]->token);
+        dp_text_add(text, "%" PRIx64 ",", ledger->ancestors[i].token);
     dp_text_add(text, "%" PRIx64 "\n", claim->token);
 }

@@ -7,7 +7,7 @@
 #ifndef DP_LEASE_LEDGER_H
 #define DP_LEASE_LEDGER_H
 
-#include "base/shared_file.h"
+#include "lease/shadow.h"
 
 enum {
     DP_MAX_CARDS = 128, /* in one claim */
@@ -44,31 +44,47 @@ struct dp_claim {
     struct dp_card cards[DP_MAX_CARDS];
 };
 
+/* A holder inside whose job this process runs. */
+struct dp_ancestor {
+    uint64_t token;
+    const struct dp_claim *claim; /* NULL if the file has lost it, and only its shadow is left */
+};
+
 struct dp_ledger {
     struct dp_path path;
     int file;
+    struct dp_shadow shadow;
     int64_t read_ms;
     struct dp_claim *claims; /* the others' that count: holders, then waiters in their order */
     size_t count;
     size_t capacity;
     size_t holder_count;
-    /* The holders inside whose jobs this process runs, the outermost first. */
-    const struct dp_claim *ancestors[DP_MAX_NESTING];
+    struct dp_ancestor ancestors[DP_MAX_NESTING]; /* the outermost first */
     size_t ancestor_count;
     size_t vacant_slot; /* a guess */
     size_t slot;        /* of this job's claim, if it has one */
     bool has_slot;
 };
 
+#define DP_NO_LEDGER ((struct dp_ledger){.file = -1, .shadow = DP_NO_SHADOW})
+
 /* Only `to_write` makes the file. dp_ledger_close() is due even after a failure. */
 devpick_status dp_ledger_open(bool to_write, struct dp_ledger *ledger);
 void dp_ledger_close(struct dp_ledger *ledger);
 devpick_status dp_ledger_read(struct dp_ledger *ledger);
+/* Ends this job's claim, even if a forked child shares the open file. */
+void dp_ledger_leave(const struct dp_ledger *ledger);
+
+/* The file that newcomers use, if that is now another and can be opened; else -1. */
+int dp_ledger_open_successor(const struct dp_ledger *ledger);
+/* Leaves this file for that one, where the claim has yet to be entered. */
+void dp_ledger_move(struct dp_ledger *ledger, int successor, struct dp_claim *claim);
 
 /* A claim of this process, which neither holds nor waits yet. `program` may be NULL. */
 struct dp_claim dp_claim_new(const char *program);
 bool dp_claim_has(const struct dp_claim *claim, uint32_t key);
 bool dp_claim_is_stopped(const struct dp_claim *claim, const struct dp_ledger *ledger);
+bool dp_claim_is_ancestor(const struct dp_claim *claim, const struct dp_ledger *ledger);
 
 /* Whether one of the claims that were read is still a waiter that runs. It reads only that one. */
 bool dp_ledger_still_waits(const struct dp_ledger *ledger, const struct dp_claim *claim);

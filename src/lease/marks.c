@@ -12,10 +12,8 @@ struct marker {
 
 static bool is_own(const struct marker *marker, const struct dp_claim *claim)
 {
-    for (size_t i = 0; i < marker->ledger->ancestor_count; i++)
-        if (claim == marker->ledger->ancestors[i])
-            return true;
-    return claim->pid == marker->pid && claim->pid_space == marker->pid_space;
+    return dp_claim_is_ancestor(claim, marker->ledger) ||
+           (claim->pid == marker->pid && claim->pid_space == marker->pid_space);
 }
 
 static json_t *add_entry(const struct marker *marker, const struct dp_claim *claim, json_t *list)
@@ -125,7 +123,10 @@ void dp_marks_apply(const struct dp_ledger *ledger, struct dp_snapshot *snapshot
 void dp_marks_attach(struct dp_snapshot *snapshot)
 {
     struct dp_ledger ledger;
-    if (dp_ledger_open(false, &ledger) == DEVPICK_OK && dp_ledger_read(&ledger) == DEVPICK_OK)
+    devpick_status status = dp_ledger_open(false, &ledger);
+    if (status == DEVPICK_OK && (status = dp_ledger_read(&ledger)) == DEVPICK_OK)
         dp_marks_apply(&ledger, snapshot);
+    if (status == DEVPICK_ERROR_MEMORY)
+        dp_note_out_of_memory();
     dp_ledger_close(&ledger);
 }

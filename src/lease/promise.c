@@ -29,7 +29,8 @@ static void add_tenants(const struct dp_ledger *ledger, uint32_t key, struct ten
         for (size_t i = 0; claim->reserve && i < claim->card_count; i++)
             if (claim->cards[i].key == key && tenancy->count < ledger->holder_count)
                 tenancy->tenants[tenancy->count++] =
-                    (struct tenant){claim, .foreign = claim->cards[i].foreign_mib * DP_MIB};
+                    (struct tenant){claim, .foreign = claim->cards[i].foreign_mib * DP_MIB,
+                                    .is_ancestor = dp_claim_is_ancestor(claim, ledger)};
 }
 
 static void find_tenants(const struct dp_ledger *ledger, const char *id, struct tenancy *tenancy)
@@ -41,10 +42,6 @@ static void find_tenants(const struct dp_ledger *ledger, const char *id, struct 
             add_tenants(ledger, key, tenancy);
         outer = key;
     }
-    for (size_t i = 0; i < tenancy->count; i++)
-        for (size_t depth = 0; depth < ledger->ancestor_count; depth++)
-            tenancy->tenants[i].is_ancestor |=
-                tenancy->tenants[i].claim == ledger->ancestors[depth];
 }
 
 /* The innermost, if one process holds a lease inside another. */

@@ -22,8 +22,8 @@ struct dp_prospect {
 
 /* Fills in each card's prospect for the job whose claim is `own`. Once that holds its cards, the
  * waiters no longer matter. */
-void dp_queue_survey(const struct dp_ledger *ledger, const struct dp_claim *own,
-                     struct dp_prospect *prospects, size_t count);
+devpick_status dp_queue_survey(const struct dp_ledger *ledger, const struct dp_claim *own,
+                               struct dp_prospect *prospects, size_t count);
 /* A ticket behind all that are out. */
 uint64_t dp_queue_ticket(const struct dp_ledger *ledger);
 

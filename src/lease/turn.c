@@ -38,12 +38,13 @@ devpick_status dp_turn_survey(struct dp_turn *turn)
     if (status != DEVPICK_OK)
         return status;
     turn->claim->parent =
-        ledger->ancestor_count ? ledger->ancestors[ledger->ancestor_count - 1]->token : 0;
+        ledger->ancestor_count ? ledger->ancestors[ledger->ancestor_count - 1].token : 0;
     for (size_t i = 0; i < turn->pool_size; i++)
         turn->prospects[i].key = key_of(turn, turn->pool[i]);
-    dp_queue_survey(ledger, turn->claim, turn->prospects, turn->pool_size);
-    sum_up(turn);
-    return DEVPICK_OK;
+    status = dp_queue_survey(ledger, turn->claim, turn->prospects, turn->pool_size);
+    if (status == DEVPICK_OK)
+        sum_up(turn);
+    return status;
 }
 
 static devpick_status enter(struct dp_turn *turn)

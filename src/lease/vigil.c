@@ -31,14 +31,14 @@ void dp_vigil_close(struct dp_vigil *vigil)
     *vigil = dp_vigil_new();
 }
 
-devpick_status dp_vigil_follow(struct dp_vigil *vigil, struct dp_ledger *ledger)
+void dp_vigil_follow(struct dp_vigil *vigil, struct dp_turn *turn)
 {
-    if (!dp_shared_was_removed(ledger->file))
-        return DEVPICK_OK;
+    int successor = dp_ledger_open_successor(turn->ledger);
+    if (successor < 0)
+        return;
     dp_vigil_stop(vigil);
     dp_vigil_close(vigil);
-    dp_ledger_close(ledger);
-    return dp_ledger_open(true, ledger);
+    dp_ledger_move(turn->ledger, successor, turn->claim);
 }
 
 static void pulse(void *ledger)

@@ -18,7 +18,7 @@ void dp_vigil_stop(struct dp_vigil *vigil);
 void dp_vigil_close(struct dp_vigil *vigil);
 
 /* Before a survey: moves to the file that newcomers use, if that is now another. */
-devpick_status dp_vigil_follow(struct dp_vigil *vigil, struct dp_ledger *ledger);
+void dp_vigil_follow(struct dp_vigil *vigil, struct dp_turn *turn);
 /* After a survey: joins the queue, or keeps its place there. */
 devpick_status dp_vigil_keep(struct dp_vigil *vigil, struct dp_turn *turn);
 /* Waits for a tick at most, and not past `until`. Returns whether there is cause to look. */

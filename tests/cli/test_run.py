@@ -79,7 +79,7 @@ def test_a_command_that_cannot_run_gives_126_or_127_and_frees_the_card(server, d
     assert "no-such-thing" in devpick.error(127, "run", "--", "no-such-thing")
     assert "Permission denied" in devpick.error(126, "run", "--", devpick.folder)
     server.hold()
-    for missing in ("no-such-thing", "./no-such-thing"):
+    for missing in ("no-such-thing", "./no-such-thing", ""):
         assert "waiting" not in devpick.error(127, "run", "--", missing)
 
 
@@ -160,10 +160,10 @@ def test_a_signal_to_the_jobs_group_that_it_survives_leaves_the_lease(server):
 
 def test_list_shows_who_holds_and_who_waits_and_select_avoids_them(server, devpick):
     uuids = server.fit(3)
-    ana = {"USER": "ana\x1b[2J"}
-    first = server.hold("cuda:0", env=ana, command=("sh", "-c", "echo; read _", "secret-token"))
+    trainer = {"USER": "trainer\x1b[2J"}
+    first = server.hold("cuda:0", env=trainer, command=("sh", "-c", "echo; read _", "secret-token"))
     second = server.hold("cuda:1", "--reserve", "10G")
-    waiter = server.queue("cuda:0,cuda:1", "--max-held", 4, env={"USER": "bo"})
+    waiter = server.queue("cuda:0,cuda:1", "--max-held", 4, env={"USER": "tester"})
     snapshot = devpick.json("list")
     (lease,) = by_spec(snapshot, "cuda:0")["leases"]
     assert (lease["pid"], lease["program"], lease["uid"]) == (first.pid, "sh", os.getuid())
@@ -171,55 +171,11 @@ def test_list_shows_who_holds_and_who_waits_and_select_avoids_them(server, devpi
     (entry,) = snapshot["queue"]
     assert (entry["pid"], entry["devices"], entry["max_held"]) == (waiter.pid, uuids[:2], 4)
     table = " ".join(devpick.out("list").split())
-    assert f"leased by sh {first.pid} (ana" in table
+    assert f"leased by sh {first.pid} (trainer" in table
     assert f"10.0 GiB reserved by sh {second.pid} (uid {os.getuid()}," in table
-    assert f"1 sh {waiter.pid} (bo," in table
+    assert f"1 sh {waiter.pid} (tester," in table
     assert "for 1 of cuda:0, cuda:1, holding at most 4" in table
     assert "\x1b" not in table + server.refusal("cuda:0")
     assert b"secret" not in (devpick.folder / "locks/devpick.leases").read_bytes()
     assert devpick.out("select") == "cuda:2"
     assert devpick.out("select", *devpick.machine(snapshot)) == "cuda:2"
-
-
-@pytest.mark.parametrize("planted", ["symbolic link", "hard link", "plain file", "666"])
-def test_it_writes_to_no_file_that_was_put_in_the_ledgers_place(server, devpick, planted):
-    server.fit(1)
-    ledger = devpick.folder / "locks/devpick.leases"
-    victim = ledger if planted == "666" else devpick.folder / "victim"
-    victim.write_text("precious")
-    victim.chmod(0o644 if planted == "666" else 0o666)
-    if planted == "symbolic link":
-        ledger.symlink_to(victim)
-    elif planted == "hard link":
-        os.link(victim, ledger)
-    elif planted == "plain file":
-        os.mkfifo(ledger, 0o666)
-    assert planted in devpick.error(125, "run", "--", "true")
-    assert victim.read_text() == "precious"
-    assert "leases" not in by_spec(devpick.json("list"), "cuda:0")
-
-
-def test_a_missing_lock_folder_is_named(server, devpick):
-    server.fit(1)
-    missing = str(devpick.folder / "missing")
-    assert missing in server.refusal(env={"DEVPICK_LOCK_DIR": missing})
-
-
-@pytest.mark.parametrize("content", [b"", b"\x7f" * 20000])
-def test_a_spoilt_ledger_does_not_give_a_card_away(server, devpick, content):
-    uuids = server.fit(2)
-    job = server.hold("cuda:0")
-    (devpick.folder / "locks/devpick.leases").write_bytes(content)
-    assert "cuda:0: leased" in server.refusal("cuda:0")
-    assert server.grant() == uuids[1:]
-    job.end()
-    assert server.grant("cuda:0") == uuids[:1]
-
-
-def test_waiters_follow_when_the_ledger_is_removed(server, devpick):
-    server.fit(1)
-    server.hold()
-    waiter = server.queue()
-    (devpick.folder / "locks/devpick.leases").unlink()
-    waiter.cards()
-    assert f" {waiter.pid} " in server.refusal()

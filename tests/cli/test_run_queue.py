@@ -48,8 +48,8 @@ def test_waiters_are_served_in_order_of_arrival(server):
 
 def test_a_waiter_says_what_it_waits_for_and_a_timeout_gives_up(server, devpick):
     server.fit(1)
-    holder = server.hold(env={"USER": "ana"})
-    reason = f"waiting for 1 device\n  cuda:0: leased by sh {holder.pid} (ana)\n"
+    holder = server.hold(env={"USER": "trainer"})
+    reason = f"waiting for 1 device\n  cuda:0: leased by sh {holder.pid} (trainer)\n"
     message = devpick.error(125, "run", "--timeout", "300ms", "--", "true")
     assert message.endswith("devpick: gave up " + reason)
     assert devpick.error(125, "run", "--timeout", "0", "--", "true") == "devpick: not " + reason
@@ -177,6 +177,12 @@ def test_a_waiter_starts_when_a_job_without_a_lease_ends(server):
     waiter = server.queue()
     uuids = server.fit(1)
     assert waiter.cards() == uuids
+
+
+def test_a_later_waiter_is_told_of_the_job_without_a_lease_that_holds_up_both(server):
+    server.fit(gpu("h100", processes=[process(NO_SUCH_PID, GIB)]))
+    server.queue()
+    assert f"in use by process {NO_SUCH_PID}, then kept for a job" in server.refusal()
 
 
 def test_a_job_without_a_lease_that_came_during_the_wait_is_noticed(server):

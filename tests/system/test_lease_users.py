@@ -19,7 +19,7 @@ from harness import BUILD, GIB, by_spec
 from jobs import HOLD, Job, eventually
 from nvidia import gpu, machine, process
 
-ANA, BO = 61001, 61002
+FIRST, SECOND = 61001, 61002
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
@@ -97,59 +97,59 @@ def site():
 
 
 def test_f17_a_second_user_shares_the_file_that_the_first_made(site):
-    holder = site.job(ANA, "cuda:0")
+    holder = site.job(FIRST, "cuda:0")
     uuids = holder.cards()
     (ledger,) = site.locks.iterdir()
-    assert (ledger.stat().st_uid, ledger.stat().st_mode & 0o777) == (ANA, 0o666)
-    assert f"leased by sh {holder.pid} (uid {ANA})" in site.refusal(BO, "cuda:0")
-    waiter = site.job(BO, "cuda:0")
+    assert (ledger.stat().st_uid, ledger.stat().st_mode & 0o777) == (FIRST, 0o666)
+    assert f"leased by sh {holder.pid} (uid {FIRST})" in site.refusal(SECOND, "cuda:0")
+    waiter = site.job(SECOND, "cuda:0")
     waiter.reason()
-    assert [entry["uid"] for entry in site.snapshot(ANA)["queue"]] == [BO]
+    assert [entry["uid"] for entry in site.snapshot(FIRST)["queue"]] == [SECOND]
     holder.process.kill()
     assert waiter.cards() == uuids
 
 
 def test_each_user_has_a_limit_of_their_own(site):
-    site.job(ANA, "--max-held", 1).cards()
-    site.job(ANA, "--max-held", 1).reason()
-    site.job(BO, "--max-held", 1).cards()
+    site.job(FIRST, "--max-held", 1).cards()
+    site.job(FIRST, "--max-held", 1).reason()
+    site.job(SECOND, "--max-held", 1).cards()
 
 
 @pytest.mark.parametrize("planted", ["symbolic link", "hard link", "not 666"])
 def test_one_user_cannot_steer_anothers_write(site, planted):
     victim = site.locks / "precious"
     victim.write_text("precious")
-    os.chown(victim, BO, BO)
+    os.chown(victim, SECOND, SECOND)
     ledger = site.locks / "devpick.leases"
     if planted == "symbolic link":
-        site.run(ANA, "ln", "-s", "/run/lock/precious", "/run/lock/devpick.leases")
-    else:  # as Ana could where the kernel's protections are off
+        site.run(FIRST, "ln", "-s", "/run/lock/precious", "/run/lock/devpick.leases")
+    else:  # as the first user could where the kernel's protections are off
         os.link(victim, ledger)
     with victim.open() as file:
         if planted == "not 666":
             victim.unlink()
-        for uid in (BO, 0):
+        for uid in (SECOND, 0):
             assert planted in site.refusal(uid)
         assert file.read() == "precious"
 
 
 def test_a_container_that_mounts_the_folder_shares_the_leases(site):
     container = {"wrap": ("unshare", "--pid", "--fork", "--mount-proc")}
-    inner = site.job(ANA, "cuda:0", "--reserve", "40G", **container)
+    inner = site.job(FIRST, "cuda:0", "--reserve", "40G", **container)
     uuids = inner.cards()
-    (lease,) = by_spec(site.snapshot(BO), "cuda:0")["leases"]
+    (lease,) = by_spec(site.snapshot(SECOND), "cuda:0")["leases"]
     assert (lease["pid"], lease["other_pid_namespace"]) == (1, True)
-    assert "own" not in by_spec(site.snapshot(BO, **container), "cuda:0")["leases"][0]
+    assert "own" not in by_spec(site.snapshot(SECOND, **container), "cuda:0")["leases"][0]
 
     host_pid = int(Path(f"/proc/{inner.pid}/task/{inner.pid}/children").read_text().split()[0])
     site.cards[0] |= {"memory_used": 30 * GIB, "processes": [process(host_pid, 30 * GIB)]}
     site.describe()
     for where in ({}, container):
-        assert by_spec(site.snapshot(BO, **where), "cuda:0")["memory"]["promised"] == 10 * GIB
+        assert by_spec(site.snapshot(SECOND, **where), "cuda:0")["memory"]["promised"] == 10 * GIB
 
     site.cards[0] = gpu("h100")
     site.describe()
-    waiter = site.job(BO, "cuda:0", **container)
+    waiter = site.job(SECOND, "cuda:0", **container)
     waiter.reason()
     os.kill(host_pid, signal.SIGKILL)
     assert waiter.cards() == uuids
@@ -165,7 +165,7 @@ def play(site, number):
         options += chance.choice([[], [], ["--max-held", 5], [f"cuda:{chance.randrange(8)}"]])
     command = ("lease_job", site.folder, share, chance.randrange(60))
     fate = chance.choices(["lives", "dies early", "dies running"], [80, 10, 10])[0]
-    with site.start((ANA, BO)[number % 2], "devpick", "run", *options, "--", *command) as job:
+    with site.start((FIRST, SECOND)[number % 2], "devpick", "run", *options, "--", *command) as job:
         try:
             if fate == "dies running":
                 job.stdout.readline()
@@ -188,6 +188,6 @@ def test_f17_a_thousand_jobs_of_two_users_with_random_kills(site):
     device = (site.locks / "devpick.leases").stat().st_dev
     file = f" {os.major(device):02x}:{os.minor(device):02x}{inode}"
     eventually(lambda: file not in Path("/proc/locks").read_text())
-    assert site.snapshot(ANA)["queue"] == []
-    assert len(site.job(BO, "--no-wait", "--count", 8).cards()) == 8
+    assert site.snapshot(FIRST)["queue"] == []
+    assert len(site.job(SECOND, "--no-wait", "--count", 8).cards()) == 8
     assert file in Path("/proc/locks").read_text()

@@ -31,7 +31,8 @@ static struct job random_job(uint64_t ticket)
 static struct dp_ledger ledger_without(const struct job *reader)
 {
     static struct dp_claim claims[JOBS];
-    struct dp_ledger ledger = {.file = -1, .claims = claims};
+    struct dp_ledger ledger = DP_NO_LEDGER;
+    ledger.claims = claims;
     for (int held = 1; held >= 0; held--)
         for (const struct job *job = jobs; job < jobs + JOBS; job++)
             if (job != reader && !job->done && job->claim.held == (uint32_t)held) {
@@ -73,7 +74,7 @@ static void look(struct job *job)
     for (size_t i = 0; i < claim->card_count; i++)
         prospects[i].key = claim->cards[i].key;
     struct dp_ledger ledger = ledger_without(job);
-    dp_queue_survey(&ledger, claim, prospects, claim->card_count);
+    assert_int_equal(dp_queue_survey(&ledger, claim, prospects, claim->card_count), DEVPICK_OK);
     struct dp_card cards[CARDS] = {{0}};
     uint32_t found = 0;
     for (size_t i = 0; i < claim->card_count && found < claim->count; i++)

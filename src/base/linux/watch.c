@@ -14,7 +14,8 @@ int dp_watch_open(const char *path)
     int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     if (watch < 0)
         return -1;
-    if (inotify_add_watch(watch, path, IN_ATTRIB | IN_CLOSE_WRITE | IN_DONT_FOLLOW) >= 0)
+    uint32_t events = IN_ATTRIB | IN_CLOSE_WRITE | IN_MOVE_SELF;
+    if (inotify_add_watch(watch, path, events | IN_DONT_FOLLOW) >= 0)
         return dp_posix_move_up(watch);
     close(watch);
     return -1;

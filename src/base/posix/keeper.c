@@ -6,11 +6,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FILE_SLOT, PROCESS_SLOT, WATCH_SLOT, SLOTS, POLL_MS = 200 };
+enum { FILE_SLOT, FOLDER_SLOT, PROCESS_SLOT, WATCH_SLOT, SLOTS, POLL_MS = 200 };
 
 /* Moves the descriptors, of which any may be -1, to their slots, and closes all others. */
 static void keep_only(int descriptors[SLOTS])
@@ -38,15 +39,28 @@ static void keep(pid_t job, int descriptors[SLOTS])
         close(WATCH_SLOT);
         wait_ms = ending.fd < 0 ? POLL_MS : -1;
     }
+    close(FOLDER_SLOT);
     close(FILE_SLOT);
 }
 
-/* Through a middle process, so that the job has no child that it did not start. Returns an errno.
- */
+/* The child takes no signals: it must neither run this process's handlers nor end before it. */
+static pid_t fork_deaf(void)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t child = fork();
+    if (child != 0)
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return child;
+}
+
+/* Through a middle process, so that the job has no child that it did not start. Gives an errno. */
 static int detach(int descriptors[SLOTS])
 {
     pid_t job = getpid();
-    pid_t middle = fork();
+    pid_t middle = fork_deaf();
     if (middle < 0)
         return errno;
     if (middle == 0) {
@@ -62,10 +76,11 @@ static int detach(int descriptors[SLOTS])
     return WIFEXITED(how) ? WEXITSTATUS(how) : EINTR;
 }
 
-devpick_status dp_keeper_start(int file, int watch)
+devpick_status dp_keep_across_exec(struct dp_kept kept)
 {
-    int error = detach((int[SLOTS]){[FILE_SLOT] = file, [WATCH_SLOT] = watch});
-    if (!error && fcntl(file, F_SETFD, 0) != 0)
+    int error = detach((int[SLOTS]){
+        [FILE_SLOT] = kept.file, [FOLDER_SLOT] = kept.folder, [WATCH_SLOT] = kept.watch});
+    if (!error && fcntl(kept.file, F_SETFD, 0) != 0)
         error = errno;
     if (error)
         return dp_fail(DEVPICK_ERROR_FAILED, "cannot start the process that keeps the lease: %s",

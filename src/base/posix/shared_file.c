@@ -95,12 +95,6 @@ void dp_shared_close(int file)
         close(file);
 }
 
-bool dp_shared_was_removed(int file)
-{
-    struct stat facts;
-    return fstat(file, &facts) == 0 && facts.st_nlink == 0;
-}
-
 size_t dp_shared_read(int file, uint64_t offset, void *bytes, size_t count)
 {
     ssize_t got = pread(file, bytes, count, (off_t)offset);
