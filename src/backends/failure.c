@@ -45,3 +45,16 @@ void dp_device_put_node(json_t *device, const char *path, int refusal)
     if (refusal == EACCES)
         dp_put_text(node, "group", dp_file_group(path).text);
 }
+
+void dp_report_put_gap(json_t *report)
+{
+    dp_put_flag(report, "partial", true);
+    dp_put_text(report, "detail", dp_error_message());
+}
+
+devpick_status dp_report_status(const json_t *report, devpick_status status)
+{
+    if (!dp_get_flag(report, "partial") || json_array_size(dp_get(report, "devices")))
+        return status;
+    return dp_fail(DEVPICK_ERROR_FAILED, "%s", dp_get_text_or(report, "detail", ""));
+}

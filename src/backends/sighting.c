@@ -3,6 +3,7 @@
 #include "base/library.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,9 +61,7 @@ void dp_sighting_put_ecc(json_t *sighting, int64_t corrected, int64_t uncorrecte
 
 static void note_library(void *files, const char *path)
 {
-    json_t *name = json_string(path); /* NULL unless it is UTF-8 */
-    if (name)
-        dp_append(files, name);
+    dp_append_format(files, "%s", path);
 }
 
 void dp_report_note_libraries(json_t *report)
@@ -90,11 +89,23 @@ int dp_sighting_likeness(const json_t *sighting, const struct dp_target *target)
     int uuid = agreement(dp_uuid_digits(dp_get_text(sighting, "uuid")).text,
                          dp_uuid_digits(own_text(target, "uuid")).text);
     int pci = agreement(dp_get_text(sighting, "pci"), own_text(target, "pci"));
+    int luid = agreement(dp_get_text(sighting, "luid"), dp_get_text(target->device, "luid"));
     int spec = agreement(dp_get_text(sighting, "apis.0.spec"), dp_get_text(target->route, "spec"));
-    if (uuid < 0 || (!uuid && pci < 0) || (!uuid && !pci && name < 0))
+    int platform =
+        agreement(dp_get_text(sighting, "apis.0.platform"), dp_get_text(target->route, "platform"));
+    /* Other vendors' drivers may give all cards of a model one UUID. */
+    bool proven = uuid > 0 && dp_get_is(target->device, "vendor", "nvidia");
+    if (uuid < 0 || platform < 0 || (pci < 0 && !proven) || (!uuid && !pci && name < 0))
         return 0;
-    /* The index only tells apart those that share an identity: twins, or two drivers' views. */
-    return 1 + 4 * (pci > 0) + 2 * (name > 0) + (spec > 0);
+    /* The name tells apart two drivers' views of one card, and the index twins without identity. */
+    return 1 + 4 * (name > 0) + 2 * (pci > 0 || luid > 0) + (spec > 0);
+}
+
+int dp_sighting_rank(const json_t *sighting, bool whole, const struct dp_target *target)
+{
+    if (whole)
+        return dp_sighting_likeness(sighting, target);
+    return dp_get_is(sighting, "apis.0.spec", dp_get_text(target->route, "spec")) ? INT_MAX : 0;
 }
 
 json_t *dp_find_route(const json_t *device, enum dp_api api)

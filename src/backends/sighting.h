@@ -27,6 +27,9 @@ void dp_report_note_libraries(json_t *report);
 /* How well a sighting made just now matches a target: 0 if it is another device. The target is the
  * sighting with the highest likeness. */
 int dp_sighting_likeness(const json_t *sighting, const struct dp_target *target);
+/* The same, for a sighting that may not be `whole`, since its driver failed. Such a one is highest
+ * if it stands at the target's index, so that its failure is told and no twin is taken for it. */
+int dp_sighting_rank(const json_t *sighting, bool whole, const struct dp_target *target);
 
 json_t *dp_find_route(const json_t *device, enum dp_api api);
 bool dp_has_open_route(const json_t *device);

@@ -29,7 +29,8 @@ static devpick_status open_device(const struct dp_target *target, bool with_stre
                                   struct dp_context *context)
 {
     struct search search = {dp_get_text_or(target->device, "luid", ""), with_stream, context};
-    dp_metal_each(context->state, open_if_sought, &search);
+    if (dp_settle(dp_metal_each(context->state, open_if_sought, &search)) == DEVPICK_ERROR_MEMORY)
+        return DEVPICK_ERROR_MEMORY;
     if (!context->device)
         return dp_fail(DEVPICK_ERROR_FAILED, "Metal no longer shows the device");
     if (with_stream && !context->stream)

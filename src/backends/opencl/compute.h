@@ -2,7 +2,7 @@
 #ifndef DP_BACKENDS_OPENCL_COMPUTE_H
 #define DP_BACKENDS_OPENCL_COMPUTE_H
 
-#include "backends/opencl/loader.h"
+#include "backends/opencl/device.h"
 
 #define DP_OPENCL_COMPUTE_FUNCTIONS(F)                                                             \
     F(clCreateContext)                                                                             \
@@ -29,6 +29,7 @@
 /* The `state` of an open context. */
 struct dp_opencl_compute {
     struct dp_opencl listing;
+    struct dp_opencl_device device;
 #define DP_MEMBER(name) __typeof__(name) *(name);
     DP_OPENCL_COMPUTE_FUNCTIONS(DP_MEMBER)
 #undef DP_MEMBER

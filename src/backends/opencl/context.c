@@ -13,10 +13,10 @@ static devpick_status load(struct dp_opencl_compute *cl)
                : status;
 }
 
-static devpick_status create(const struct dp_opencl_device *device, bool with_stream,
-                             struct dp_context *context)
+static devpick_status create(bool with_stream, struct dp_context *context)
 {
     const struct dp_opencl_compute *cl = context->state;
+    const struct dp_opencl_device *device = &cl->device;
     context->instance = device->platform;
     context->device = device->id;
     cl_context_properties platform[] = {CL_CONTEXT_PLATFORM,
@@ -36,12 +36,11 @@ devpick_status dp_opencl_open(const struct dp_target *target, bool with_stream,
     if (!cl)
         return dp_fail_memory();
     *context = (struct dp_context){.state = cl};
-    struct dp_opencl_device device;
     devpick_status status = load(cl);
     if (status == DEVPICK_OK)
-        status = dp_opencl_find(&cl->listing, target, &device);
+        status = dp_opencl_find(&cl->listing, target, &cl->device);
     if (status == DEVPICK_OK)
-        status = create(&device, with_stream, context);
+        status = create(with_stream, context);
     if (status != DEVPICK_OK)
         dp_opencl_close(context);
     return status;

@@ -7,7 +7,9 @@ typedef struct {
     float seed, rate;
 } arguments;
 
-typedef float float1;
+/* Macros, since the language reserves these as names of types. */
+#define float1 float
+#define double1 double
 #define PASTE(a, b) a##b
 #define VECTOR(real, width) PASTE(real, width)
 #define UNROLL _Pragma("unroll")
@@ -52,7 +54,6 @@ GROW(grow_fp32, float, FP32_WIDTH)
 
 #ifdef FP64_WIDTH
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-typedef double double1;
 GROW(grow_fp64, double, FP64_WIDTH)
 #endif
 

@@ -23,33 +23,22 @@ struct dp_opencl {
 };
 
 struct dp_opencl_device {
+    const struct dp_opencl *cl;
     cl_platform_id platform;
     cl_device_id id;
     unsigned platform_index;
     unsigned index;
+    /* The last question that failed for another cause than being unknown to the driver. */
+    const char *failed_call;
+    cl_int failure;
 };
 
 devpick_status dp_opencl_load(struct dp_opencl *cl);
 devpick_status dp_opencl_check(const char *call, cl_int result);
 
-/* Visits every device. A platform that fails is skipped; its error goes to `notes`, if given. */
-typedef void dp_opencl_visitor(const struct dp_opencl *cl, const struct dp_opencl_device *device,
-                               void *context);
+/* Visits every device. A platform that fails is skipped, and noted in `report`, if given. */
+typedef void dp_opencl_visitor(struct dp_opencl_device *device, void *context);
 devpick_status dp_opencl_each(const struct dp_opencl *cl, dp_opencl_visitor *visit, void *context,
-                              json_t *notes);
-devpick_status dp_opencl_find(const struct dp_opencl *cl, const struct dp_target *target,
-                              struct dp_opencl_device *device);
-
-/* An integer property of up to 8 bytes, or DP_UNKNOWN. */
-int64_t dp_opencl_number(const struct dp_opencl *cl, cl_device_id device, cl_device_info property);
-/* For free(); NULL if the driver does not say. */
-char *dp_opencl_text(const struct dp_opencl *cl, cl_device_id device, cl_device_info property);
-bool dp_opencl_has(const char *extensions, const char *name);
-
-/* Sets the name, vendor, UUID and PCI address of a sighting, and returns its new route. */
-json_t *dp_opencl_identify(const struct dp_opencl *cl, const struct dp_opencl_device *device,
-                           json_t *sighting);
-void dp_opencl_put_properties(const struct dp_opencl *cl, const struct dp_opencl_device *device,
-                              json_t *route);
+                              json_t *report);
 
 #endif

@@ -15,7 +15,7 @@ static const unsigned char source[] = {
 struct engine {
     struct dp_engine base; /* first, since it is handed back */
     struct dp_context open;
-    const struct dp_opencl_compute *cl;
+    struct dp_opencl_compute *cl;
     cl_program program;
     cl_kernel kernels[DP_KERNEL_COUNT];
     cl_mem data;
@@ -45,6 +45,7 @@ static devpick_status launch(struct dp_engine *base, enum dp_kernel which, uint3
     return finish(engine, "clEnqueueNDRangeKernel", result);
 }
 
+/* Blocking, so that the driver is done with the host's memory even if clFinish() fails. */
 static devpick_status copy_bytes(struct dp_engine *base, const struct dp_copy *copy)
 {
     const struct engine *engine = (struct engine *)base;
@@ -52,16 +53,16 @@ static devpick_status copy_bytes(struct dp_engine *base, const struct dp_copy *c
     cl_mem buffer = copy->results ? engine->results : engine->data;
     if (copy->to_device)
         return finish(engine, "clEnqueueWriteBuffer",
-                      engine->cl->clEnqueueWriteBuffer(queue, buffer, CL_FALSE, copy->offset,
+                      engine->cl->clEnqueueWriteBuffer(queue, buffer, CL_TRUE, copy->offset,
                                                        copy->bytes, copy->host, 0, NULL, NULL));
     return finish(engine, "clEnqueueReadBuffer",
-                  engine->cl->clEnqueueReadBuffer(queue, buffer, CL_FALSE, copy->offset,
-                                                  copy->bytes, copy->host, 0, NULL, NULL));
+                  engine->cl->clEnqueueReadBuffer(queue, buffer, CL_TRUE, copy->offset, copy->bytes,
+                                                  copy->host, 0, NULL, NULL));
 }
 
 static int64_t property(const struct engine *engine, cl_device_info name)
 {
-    return dp_opencl_number(&engine->cl->listing, engine->open.device, name);
+    return dp_opencl_number(&engine->cl->device, name);
 }
 
 static uint32_t power_of_two_within(int64_t limit, uint32_t most)
@@ -74,8 +75,9 @@ static uint32_t power_of_two_within(int64_t limit, uint32_t most)
 static devpick_status fail_to_build(const struct engine *engine, cl_int result)
 {
     size_t size = 0;
-    engine->cl->clGetProgramBuildInfo(engine->program, engine->open.device, CL_PROGRAM_BUILD_LOG, 0,
-                                      NULL, &size);
+    if (engine->cl->clGetProgramBuildInfo(engine->program, engine->open.device,
+                                          CL_PROGRAM_BUILD_LOG, 0, NULL, &size))
+        return dp_opencl_check("clBuildProgram", result);
     char *log = calloc(size + 1, 1);
     if (!log)
         return dp_fail_memory();
@@ -93,6 +95,9 @@ static devpick_status build(struct engine *engine, bool on_cpu)
     bool has_fp64 = property(engine, CL_DEVICE_DOUBLE_FP_CONFIG) > 0;
     engine->base.values[DP_KERNEL_FP32] = CHAINS * fp32;
     engine->base.values[DP_KERNEL_FP64] = has_fp64 ? CHAINS * fp64 : 0;
+    /* Kernels of the wrong width would run, and be slow. */
+    if (dp_opencl_answered(&engine->cl->device) != DEVPICK_OK)
+        return DEVPICK_ERROR_FAILED;
     struct dp_path options = dp_path(
         "-DCHAINS=%d -DBLOCK_BYTES=%d -DDATA_WIDTH=%d -DFP32_WIDTH=%u %s", CHAINS, DP_BLOCK_BYTES,
         on_cpu ? 16 : 4, fp32, has_fp64 ? dp_path("-DFP64_WIDTH=%u", fp64).text : "");
@@ -154,8 +159,10 @@ static devpick_status prepare(struct engine *engine, const struct dp_target *tar
                                                        [DP_KERNEL_SUM] = "sum",
                                                        [DP_KERNEL_EMPTY] = "empty"};
     bool on_cpu = dp_target_is_cpu(target);
+    size_t widths[16] = {DP_GROUP_SIZE};
+    dp_opencl_ask(&engine->cl->device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof widths, widths);
     /* A CPU runs a group on one thread, and its chains stay in registers only for a lone item. */
-    engine->base.group_size = on_cpu ? 1 : DP_GROUP_SIZE;
+    engine->base.group_size = on_cpu ? 1 : power_of_two_within((int64_t)widths[0], DP_GROUP_SIZE);
     engine->base.cpu_workers = on_cpu ? property(engine, CL_DEVICE_MAX_COMPUTE_UNITS) : 0;
     devpick_status status =
         dp_engine_size(&engine->base, target, property(engine, CL_DEVICE_MAX_MEM_ALLOC_SIZE));

@@ -1,5 +1,5 @@
 /* Everything else that OpenCL reports, under the names of its header in lower case. */
-#include "backends/opencl/loader.h"
+#include "backends/opencl/device.h"
 
 #include <stdlib.h>
 
@@ -79,33 +79,31 @@ static const struct property {
     ROW(EXTENSIONS, WORDS),
 };
 
-static void put_sizes(const struct dp_opencl *cl, cl_device_id id, cl_device_info code,
-                      json_t *values, const char *key)
+static void put_sizes(struct dp_opencl_device *device, cl_device_info code, json_t *values,
+                      const char *key)
 {
     size_t sizes[16];
-    size_t bytes = 0;
-    if (cl->clGetDeviceInfo(id, code, sizeof sizes, sizes, &bytes) != CL_SUCCESS)
-        return;
+    size_t bytes = dp_opencl_ask(device, code, sizeof sizes, sizes);
     for (size_t i = 0; i < bytes / sizeof *sizes && i < DP_COUNT(sizes); i++)
         dp_append(dp_array_in(values, key), json_integer((json_int_t)sizes[i]));
 }
 
-static void put_property(const struct dp_opencl *cl, cl_device_id id,
-                         const struct property *property, json_t *values)
+static void put_property(struct dp_opencl_device *device, const struct property *property,
+                         json_t *values)
 {
     char key[64];
     dp_copy(key, sizeof key, property->name);
     dp_lower(key);
     if (property->type == SIZES) {
-        put_sizes(cl, id, property->code, values, key);
+        put_sizes(device, property->code, values, key);
     } else if (property->type == NUMBER || property->type == FLAG) {
-        int64_t number = dp_opencl_number(cl, id, property->code);
+        int64_t number = dp_opencl_number(device, property->code);
         if (property->type == FLAG && dp_known(number))
             dp_put_flag(values, key, number != 0);
         else
             dp_put_integer(values, key, number);
     } else {
-        char *text = dp_opencl_text(cl, id, property->code);
+        char *text = dp_opencl_text(device, property->code);
         char *cursor = property->type == WORDS ? text : NULL;
         if (property->type == TEXT)
             dp_put_text(values, key, text);
@@ -116,8 +114,7 @@ static void put_property(const struct dp_opencl *cl, cl_device_id id,
     }
 }
 
-void dp_opencl_put_properties(const struct dp_opencl *cl, const struct dp_opencl_device *device,
-                              json_t *route)
+void dp_opencl_put_properties(struct dp_opencl_device *device, json_t *route)
 {
     static const struct {
         const char *key;
@@ -126,12 +123,9 @@ void dp_opencl_put_properties(const struct dp_opencl *cl, const struct dp_opencl
                        {"platform_vendor", CL_PLATFORM_VENDOR},
                        {"platform_version", CL_PLATFORM_VERSION}};
     json_t *values = dp_object_in(route, "properties");
-    for (size_t i = 0; i < DP_COUNT(of_platform); i++) {
-        char text[1024] = "";
-        if (cl->clGetPlatformInfo(device->platform, of_platform[i].code, sizeof text - 1, text,
-                                  NULL) == CL_SUCCESS)
-            dp_put_text(values, of_platform[i].key, text);
-    }
+    for (size_t i = 0; i < DP_COUNT(of_platform); i++)
+        dp_put_text(values, of_platform[i].key,
+                    dp_opencl_platform_text(device, of_platform[i].code).text);
     for (size_t i = 0; i < DP_COUNT(properties); i++)
-        put_property(cl, device->id, &properties[i], values);
+        put_property(device, &properties[i], values);
 }

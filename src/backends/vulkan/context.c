@@ -120,7 +120,7 @@ static devpick_status create_device(struct dp_vulkan_compute *vk, bool with_stre
     VkDevice device;
     VkResult result = vk->vkCreateDevice(vk->facts.device, &request, NULL, &device);
     if (result != VK_SUCCESS)
-        return dp_fail(DEVPICK_ERROR_FAILED, "vkCreateDevice returned %d", result);
+        return dp_vulkan_check("vkCreateDevice", result);
     VkQueue stream = NULL;
     if (with_stream)
         vk->vkGetDeviceQueue(device, queue.queueFamilyIndex, 0, &stream);

@@ -10,7 +10,7 @@
 
 devpick_status dp_vulkan_check(const char *call, VkResult result)
 {
-    return result >= VK_SUCCESS ? DEVPICK_OK
+    return result == VK_SUCCESS ? DEVPICK_OK
                                 : dp_fail(DEVPICK_ERROR_FAILED, "%s returned %d", call, result);
 }
 
@@ -74,7 +74,8 @@ devpick_status dp_vulkan_start(struct dp_vulkan *vk)
     /* The loader's answer when drivers are installed and none of them finds a device. */
     if (result == VK_ERROR_INITIALIZATION_FAILED)
         vk->device_count = 0;
-    else if ((status = dp_vulkan_check("vkEnumeratePhysicalDevices", result)) != DEVPICK_OK)
+    else if (result != VK_INCOMPLETE &&
+             (status = dp_vulkan_check("vkEnumeratePhysicalDevices", result)) != DEVPICK_OK)
         dp_vulkan_stop(vk);
     return status;
 }
@@ -86,17 +87,19 @@ void dp_vulkan_stop(struct dp_vulkan *vk)
         vk->vkDestroyInstance(vk->instance, NULL);
 }
 
-static void read_extensions(const struct dp_vulkan *vk, struct dp_vulkan_facts *facts)
+/* Without all of them, the device may lack its address, and pass for another. */
+static devpick_status read_extensions(const struct dp_vulkan *vk, struct dp_vulkan_facts *facts)
 {
     uint32_t count = 0;
-    if (vk->vkEnumerateDeviceExtensionProperties(facts->device, NULL, &count, NULL) < VK_SUCCESS)
-        return;
-    facts->extensions = calloc(count + 1, sizeof *facts->extensions);
-    if (!facts->extensions)
-        dp_note_out_of_memory();
-    else if (vk->vkEnumerateDeviceExtensionProperties(facts->device, NULL, &count,
-                                                      facts->extensions) >= VK_SUCCESS)
-        facts->extension_count = count;
+    VkResult result = vk->vkEnumerateDeviceExtensionProperties(facts->device, NULL, &count, NULL);
+    if (result == VK_SUCCESS && count) {
+        if (!(facts->extensions = calloc(count, sizeof *facts->extensions)))
+            return dp_fail_memory();
+        result = vk->vkEnumerateDeviceExtensionProperties(facts->device, NULL, &count,
+                                                          facts->extensions);
+    }
+    facts->extension_count = result == VK_SUCCESS ? count : 0;
+    return dp_vulkan_check("vkEnumerateDeviceExtensionProperties", result);
 }
 
 static int64_t find_compute_family(const struct dp_vulkan *vk, VkPhysicalDevice device)
@@ -110,7 +113,8 @@ static int64_t find_compute_family(const struct dp_vulkan *vk, VkPhysicalDevice 
     return DP_UNKNOWN;
 }
 
-void dp_vulkan_read_facts(const struct dp_vulkan *vk, uint32_t index, struct dp_vulkan_facts *facts)
+devpick_status dp_vulkan_read_facts(const struct dp_vulkan *vk, uint32_t index,
+                                    struct dp_vulkan_facts *facts)
 {
     *facts = (struct dp_vulkan_facts){
         .device = vk->devices[index],
@@ -122,9 +126,9 @@ void dp_vulkan_read_facts(const struct dp_vulkan *vk, uint32_t index, struct dp_
         .compute_family = find_compute_family(vk, vk->devices[index]),
     };
     vk->vkGetPhysicalDeviceProperties(facts->device, &facts->properties);
-    read_extensions(vk, facts);
-    if (facts->properties.apiVersion < VK_API_VERSION_1_1)
-        return;
+    devpick_status status = read_extensions(vk, facts);
+    if (status != DEVPICK_OK || facts->properties.apiVersion < VK_API_VERSION_1_1)
+        return status;
     VkPhysicalDeviceProperties2 chain = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                          .pNext = &facts->ids};
     VkPhysicalDevicePCIBusInfoPropertiesEXT bus = {
@@ -140,6 +144,7 @@ void dp_vulkan_read_facts(const struct dp_vulkan *vk, uint32_t index, struct dp_
     vk->vkGetPhysicalDeviceProperties2(facts->device, &chain);
     if (has_bus)
         facts->pci = dp_pci_address(bus.pciDomain, bus.pciBus, bus.pciDevice, bus.pciFunction);
+    return DEVPICK_OK;
 }
 
 void dp_vulkan_free_facts(struct dp_vulkan_facts *facts)
@@ -177,21 +182,22 @@ devpick_status dp_vulkan_find(const struct dp_vulkan *vk, const struct dp_target
 {
     int best = 0;
     uint32_t found = 0;
+    *facts = (struct dp_vulkan_facts){0};
     for (uint32_t index = 0; index < vk->device_count; index++) {
         struct dp_vulkan_facts candidate;
-        dp_vulkan_read_facts(vk, index, &candidate);
+        bool whole = dp_vulkan_read_facts(vk, index, &candidate) == DEVPICK_OK;
         json_t *sighting = json_object();
         dp_vulkan_identify(&candidate, index, sighting);
-        int likeness = dp_sighting_likeness(sighting, target);
+        int likeness = dp_sighting_rank(sighting, whole, target);
         json_decref(sighting);
         dp_vulkan_free_facts(&candidate);
+        if (likeness && !whole)
+            return dp_settle(DEVPICK_ERROR_FAILED);
         if (likeness > best) {
             best = likeness;
             found = index;
         }
     }
-    if (!best)
-        return dp_fail(DEVPICK_ERROR_FAILED, "Vulkan no longer shows the device");
-    dp_vulkan_read_facts(vk, found, facts);
-    return DEVPICK_OK;
+    return dp_settle(best ? dp_vulkan_read_facts(vk, found, facts)
+                          : dp_fail(DEVPICK_ERROR_FAILED, "Vulkan no longer shows the device"));
 }

@@ -68,7 +68,7 @@ static devpick_status copy_bytes(struct dp_engine *engine, const struct dp_copy 
         rig->vk->vkCmdCopyBuffer(rig->commands, device, host, 1,
                                  &(VkBufferCopy){copy->offset, staged, copy->bytes});
     devpick_status status = submit(rig);
-    if (!copy->pinned && !copy->to_device)
+    if (status == DEVPICK_OK && !copy->pinned && !copy->to_device)
         memcpy(copy->host, engine->pinned, copy->bytes);
     return status;
 }

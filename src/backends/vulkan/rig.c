@@ -14,6 +14,12 @@ enum {
     CACHED = VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
 };
 
+/* A call that fails may leave anything in its handle, which must not be destroyed later. */
+#define CREATE(rig, function, request, handle)                                                     \
+    (DP_RIG_CALL(rig, function, (rig)->device, request, NULL, &(handle)) == DEVPICK_OK             \
+         ? DEVPICK_OK                                                                              \
+         : ((handle) = VK_NULL_HANDLE, DEVPICK_ERROR_FAILED))
+
 /* Drivers list the plainest and fastest types first. */
 static int64_t find_memory_type(const struct dp_vulkan_compute *vk, uint32_t allowed,
                                 VkMemoryPropertyFlags flags)
@@ -34,7 +40,7 @@ static devpick_status create_buffer(struct dp_vulkan_rig *rig, enum dp_rig_buffe
                                  .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                                           VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                                           VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-    if (DP_RIG_CALL(rig, vkCreateBuffer, rig->device, &buffer, NULL, &rig->buffers[which]))
+    if (CREATE(rig, vkCreateBuffer, &buffer, rig->buffers[which]))
         return DEVPICK_ERROR_FAILED;
     VkMemoryRequirements needs;
     rig->vk->vkGetBufferMemoryRequirements(rig->device, rig->buffers[which], &needs);
@@ -49,7 +55,7 @@ static devpick_status create_buffer(struct dp_vulkan_rig *rig, enum dp_rig_buffe
     VkMemoryAllocateInfo memory = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
                                    .allocationSize = needs.size,
                                    .memoryTypeIndex = (uint32_t)type};
-    if (DP_RIG_CALL(rig, vkAllocateMemory, rig->device, &memory, NULL, &rig->memories[which]))
+    if (CREATE(rig, vkAllocateMemory, &memory, rig->memories[which]))
         return DEVPICK_ERROR_FAILED;
     return DP_RIG_CALL(rig, vkBindBufferMemory, rig->device, rig->buffers[which],
                        rig->memories[which], 0);
@@ -85,9 +91,9 @@ static devpick_status create_layouts(struct dp_vulkan_rig *rig)
                                          .pSetLayouts = &rig->set_layout,
                                          .pushConstantRangeCount = 1,
                                          .pPushConstantRanges = &arguments};
-    if (DP_RIG_CALL(rig, vkCreateDescriptorSetLayout, rig->device, &set, NULL, &rig->set_layout))
+    if (CREATE(rig, vkCreateDescriptorSetLayout, &set, rig->set_layout))
         return DEVPICK_ERROR_FAILED;
-    return DP_RIG_CALL(rig, vkCreatePipelineLayout, rig->device, &layout, NULL, &rig->layout);
+    return CREATE(rig, vkCreatePipelineLayout, &layout, rig->layout);
 }
 
 static devpick_status bind_buffers(struct dp_vulkan_rig *rig)
@@ -97,7 +103,7 @@ static devpick_status bind_buffers(struct dp_vulkan_rig *rig)
                                        .maxSets = 1,
                                        .poolSizeCount = 1,
                                        .pPoolSizes = &size};
-    if (DP_RIG_CALL(rig, vkCreateDescriptorPool, rig->device, &pool, NULL, &rig->set_pool))
+    if (CREATE(rig, vkCreateDescriptorPool, &pool, rig->set_pool))
         return DEVPICK_ERROR_FAILED;
     VkDescriptorSetAllocateInfo set = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                        .descriptorPool = rig->set_pool,
@@ -124,7 +130,7 @@ static devpick_status create_pipeline(struct dp_vulkan_rig *rig, enum dp_kernel 
     VkShaderModuleCreateInfo shader = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = bytes, .pCode = code};
     VkShaderModule module;
-    if (DP_RIG_CALL(rig, vkCreateShaderModule, rig->device, &shader, NULL, &module))
+    if (CREATE(rig, vkCreateShaderModule, &shader, module))
         return DEVPICK_ERROR_FAILED;
     uint32_t constants[] = {rig->engine.group_size, DP_BLOCK_BYTES / sizeof(float[4])};
     VkSpecializationMapEntry entries[] = {{0, 0, 4}, {1, 4, 4}};
@@ -169,7 +175,7 @@ static devpick_status create_commands(struct dp_vulkan_rig *rig)
     VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
                                     .queueFamilyIndex = (uint32_t)rig->vk->facts.compute_family};
-    if (DP_RIG_CALL(rig, vkCreateCommandPool, rig->device, &pool, NULL, &rig->command_pool))
+    if (CREATE(rig, vkCreateCommandPool, &pool, rig->command_pool))
         return DEVPICK_ERROR_FAILED;
     VkCommandBufferAllocateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                             .commandPool = rig->command_pool,
@@ -177,7 +183,7 @@ static devpick_status create_commands(struct dp_vulkan_rig *rig)
     if (DP_RIG_CALL(rig, vkAllocateCommandBuffers, rig->device, &commands, &rig->commands))
         return DEVPICK_ERROR_FAILED;
     VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO};
-    return DP_RIG_CALL(rig, vkCreateFence, rig->device, &fence, NULL, &rig->fence);
+    return CREATE(rig, vkCreateFence, &fence, rig->fence);
 }
 
 devpick_status dp_vulkan_rig_create(struct dp_vulkan_rig *rig)

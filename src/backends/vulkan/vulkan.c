@@ -1,3 +1,4 @@
+#include "backends/failure.h"
 #include "backends/manifests.h"
 #include "backends/sighting.h"
 #include "backends/vulkan/compute.h"
@@ -69,26 +70,24 @@ static void put_properties(const struct dp_vulkan *vk, const struct dp_vulkan_fa
         dp_append_format(extensions, "%.255s", facts->extensions[i].extensionName);
 }
 
-static void sight(const struct dp_vulkan *vk, uint32_t index, json_t *report)
+static void sight(const struct dp_vulkan *vk, uint32_t index, const struct dp_vulkan_facts *facts,
+                  json_t *report)
 {
-    struct dp_vulkan_facts facts;
-    dp_vulkan_read_facts(vk, index, &facts);
-    json_t *sighting = dp_sighting_add(report, dp_path("vulkan:%d", facts.driver.driverID).text);
-    json_t *route = dp_vulkan_identify(&facts, index, sighting);
-    dp_put_format(route, "driver", "%u", facts.properties.driverVersion);
-    dp_put_format(route, "driver", "%.255s", facts.driver.driverInfo);
+    json_t *sighting = dp_sighting_add(report, dp_path("vulkan:%d", facts->driver.driverID).text);
+    json_t *route = dp_vulkan_identify(facts, index, sighting);
+    dp_put_format(route, "driver", "%u", facts->properties.driverVersion);
+    dp_put_format(route, "driver", "%.255s", facts->driver.driverInfo);
     /* Dozen runs on Direct3D, and Venus on a host's driver. */
     enum { MESA_VENUS = 22, MESA_DOZEN = 23 };
-    if ((int)facts.driver.driverID == MESA_DOZEN || (int)facts.driver.driverID == MESA_VENUS)
+    if ((int)facts->driver.driverID == MESA_DOZEN || (int)facts->driver.driverID == MESA_VENUS)
         dp_put_flag(route, "layered", true);
-    put_properties(vk, &facts, dp_object_in(route, "properties"));
-    dp_sighting_put_kind(sighting, classify(&facts.properties));
+    put_properties(vk, facts, dp_object_in(route, "properties"));
+    dp_sighting_put_kind(sighting, classify(&facts->properties));
     VkPhysicalDeviceMemoryProperties memory;
-    vk->vkGetPhysicalDeviceMemoryProperties(facts.device, &memory);
+    vk->vkGetPhysicalDeviceMemoryProperties(facts->device, &memory);
     if (memory.memoryHeapCount)
         dp_put_integer(dp_object_in(sighting, "memory"), "total",
                        (int64_t)memory.memoryHeaps[main_heap(&memory)].size);
-    dp_vulkan_free_facts(&facts);
 }
 
 static devpick_status probe(json_t *report)
@@ -98,10 +97,16 @@ static devpick_status probe(json_t *report)
     dp_report_note_libraries(report);
     if (status != DEVPICK_OK)
         return dp_vulkan_check_drivers(status, report);
-    for (uint32_t index = 0; index < vk.device_count; index++)
-        sight(&vk, index, report);
+    for (uint32_t index = 0; index < vk.device_count; index++) {
+        struct dp_vulkan_facts facts;
+        if (dp_vulkan_read_facts(&vk, index, &facts) == DEVPICK_OK)
+            sight(&vk, index, &facts, report);
+        else
+            dp_report_put_gap(report);
+        dp_vulkan_free_facts(&facts);
+    }
     dp_vulkan_stop(&vk);
-    return dp_vulkan_check_drivers(DEVPICK_OK, report);
+    return dp_vulkan_check_drivers(dp_report_status(report, DEVPICK_OK), report);
 }
 
 static int64_t read_heap_budget(const struct dp_vulkan *vk, const struct dp_vulkan_facts *facts)
@@ -115,6 +120,8 @@ static int64_t read_heap_budget(const struct dp_vulkan *vk, const struct dp_vulk
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2, .pNext = &budget};
     vk->vkGetPhysicalDeviceMemoryProperties2(facts->device, &memory);
     uint32_t heap = main_heap(&memory.memoryProperties);
+    if (!budget.heapBudget[heap]) /* no budget may be 0, so the driver has given none */
+        return DP_UNKNOWN;
     return dp_most((int64_t)(budget.heapBudget[heap] - budget.heapUsage[heap]), 0);
 }
 
@@ -126,10 +133,9 @@ static devpick_status free_memory(const struct dp_target *target, int64_t *bytes
         return status;
     struct dp_vulkan_facts facts;
     status = dp_vulkan_find(&vk, target, &facts);
-    if (status == DEVPICK_OK) {
+    if (status == DEVPICK_OK)
         *bytes = read_heap_budget(&vk, &facts);
-        dp_vulkan_free_facts(&facts);
-    }
+    dp_vulkan_free_facts(&facts);
     dp_vulkan_stop(&vk);
     return status;
 }

@@ -1,0 +1,172 @@
+#include "backends/opencl/device.h"
+
+#include "backends/sighting.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_TEXT = 1 << 20 };
+
+/* Drivers refuse a question that they do not know with various codes, but none with these. */
+static bool succeeded(struct dp_opencl_device *device, const char *call, cl_int result)
+{
+    if (result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY ||
+        result == CL_INVALID_DEVICE) {
+        device->failed_call = call;
+        device->failure = result;
+    }
+    return result == CL_SUCCESS;
+}
+
+devpick_status dp_opencl_answered(const struct dp_opencl_device *device)
+{
+    return dp_opencl_check(device->failed_call, device->failure);
+}
+
+size_t dp_opencl_ask(struct dp_opencl_device *device, cl_device_info property, size_t room,
+                     void *value)
+{
+    size_t size = 0;
+    cl_int result = device->cl->clGetDeviceInfo(device->id, property, room, value, &size);
+    return succeeded(device, "clGetDeviceInfo", result) ? size : 0;
+}
+
+int64_t dp_opencl_number(struct dp_opencl_device *device, cl_device_info property)
+{
+    union {
+        uint32_t narrow;
+        int64_t wide;
+    } value = {.wide = 0};
+    size_t size = dp_opencl_ask(device, property, sizeof value, &value);
+    if (size == sizeof value.narrow)
+        return value.narrow;
+    return size == sizeof value.wide ? value.wide : DP_UNKNOWN;
+}
+
+char *dp_opencl_text(struct dp_opencl_device *device, cl_device_info property)
+{
+    size_t size = dp_opencl_ask(device, property, 0, NULL);
+    if (!size || size > MAX_TEXT)
+        return NULL;
+    char *text = calloc(size + 1, 1);
+    if (!text)
+        dp_note_out_of_memory();
+    else if (!dp_opencl_ask(device, property, size, text))
+        text[0] = '\0';
+    return text;
+}
+
+struct dp_path dp_opencl_platform_text(struct dp_opencl_device *device, cl_platform_info property)
+{
+    struct dp_path answer = {""};
+    cl_int result = device->cl->clGetPlatformInfo(device->platform, property,
+                                                  sizeof answer.text - 1, answer.text, NULL);
+    return succeeded(device, "clGetPlatformInfo", result) ? answer : (struct dp_path){""};
+}
+
+static bool has(const char *extensions, const char *name)
+{
+    for (const char *at = extensions; at && (at = strstr(at, name)); at++)
+        if ((at == extensions || at[-1] == ' ') && (!at[strlen(name)] || at[strlen(name)] == ' '))
+            return true;
+    return false;
+}
+
+static int64_t pci_address(struct dp_opencl_device *device, const char *extensions)
+{
+    enum { KHR_BUS = 0x410F, AMD_TOPOLOGY = 0x4037, AMD_PCIE = 1 };
+    enum { NV_BUS = 0x4008, NV_SLOT, NV_DOMAIN };
+    cl_uint parts[4];
+    if (has(extensions, "cl_khr_pci_bus_info") &&
+        dp_opencl_ask(device, KHR_BUS, sizeof parts, parts) == sizeof parts)
+        return dp_pci_address(parts[0], parts[1], parts[2], parts[3]);
+    struct {
+        cl_uint type;
+        unsigned char unused[17], bus, device, function;
+    } topology;
+    if (has(extensions, "cl_amd_device_attribute_query") &&
+        dp_opencl_ask(device, AMD_TOPOLOGY, sizeof topology, &topology) == sizeof topology &&
+        topology.type == AMD_PCIE)
+        return dp_pci_address(0, topology.bus, topology.device, topology.function);
+    if (!has(extensions, "cl_nv_device_attribute_query"))
+        return DP_UNKNOWN;
+    int64_t bus = dp_opencl_number(device, NV_BUS);
+    int64_t slot = dp_opencl_number(device, NV_SLOT);
+    int64_t domain = dp_most(dp_opencl_number(device, NV_DOMAIN), 0);
+    if (!dp_known(bus) || !dp_known(slot))
+        return DP_UNKNOWN;
+    return dp_pci_address((uint32_t)domain, (uint32_t)bus, (uint32_t)slot >> 3, (uint32_t)slot);
+}
+
+/* Apple's OpenCL gives a renderer's id, such as 0x1027f00, in place of the vendor's. */
+static const char *vendor_of(struct dp_opencl_device *device)
+{
+    const char *vendor = dp_vendor_name(dp_opencl_number(device, CL_DEVICE_VENDOR_ID));
+    if (vendor)
+        return vendor;
+    char *text = dp_opencl_text(device, CL_DEVICE_VENDOR);
+    vendor = dp_vendor_leading(text);
+    free(text);
+    return vendor;
+}
+
+json_t *dp_opencl_identify(struct dp_opencl_device *device, json_t *sighting)
+{
+    enum { UUID = 0x106A, LUID_VALID = 0x106C, LUID = 0x106D, AMD_BOARD_NAME = 0x4038 };
+    char *extensions = dp_opencl_text(device, CL_DEVICE_EXTENSIONS);
+    char *name = dp_opencl_text(device, CL_DEVICE_NAME);
+    dp_put_text(sighting, "name", name);
+    if (has(extensions, "cl_amd_device_attribute_query")) {
+        /* AMD's device name is the chip's, such as gfx1030. */
+        char *board = dp_opencl_text(device, AMD_BOARD_NAME);
+        dp_put_text(sighting, "architecture", name);
+        dp_put_text(sighting, "name", board);
+        free(board);
+        dp_put_flag(sighting, "any_domain", !has(extensions, "cl_khr_pci_bus_info"));
+    }
+    dp_put_text(sighting, "vendor", vendor_of(device));
+    unsigned char bytes[16];
+    if (has(extensions, "cl_khr_device_uuid")) {
+        if (dp_opencl_ask(device, UUID, 16, bytes) == 16)
+            dp_sighting_put_uuid(sighting, bytes);
+        if (dp_opencl_number(device, LUID_VALID) == CL_TRUE &&
+            dp_opencl_ask(device, LUID, 8, bytes) == 8)
+            dp_sighting_put_luid(sighting, bytes);
+    }
+    dp_put_text(sighting, "pci", dp_pci_text(pci_address(device, extensions)).text);
+    free(name);
+    free(extensions);
+    json_t *route = dp_sighting_add_route(sighting, DP_API_OPENCL);
+    dp_put_format(route, "spec", "opencl:%u:%u", device->platform_index, device->index);
+    dp_put_text(route, "platform", dp_opencl_platform_text(device, CL_PLATFORM_NAME).text);
+    return route;
+}
+
+struct search {
+    const struct dp_target *target;
+    int likeness;
+    struct dp_opencl_device *found;
+};
+
+static void compare(struct dp_opencl_device *device, void *context)
+{
+    struct search *search = context;
+    json_t *sighting = json_object();
+    dp_opencl_identify(device, sighting);
+    int likeness = dp_sighting_rank(sighting, !device->failure, search->target);
+    json_decref(sighting);
+    if (likeness > search->likeness) {
+        search->likeness = likeness;
+        *search->found = *device;
+    }
+}
+
+devpick_status dp_opencl_find(const struct dp_opencl *cl, const struct dp_target *target,
+                              struct dp_opencl_device *device)
+{
+    struct search search = {.target = target, .found = device};
+    if (dp_settle(dp_opencl_each(cl, compare, &search, NULL)) != DEVPICK_OK)
+        return DEVPICK_ERROR_FAILED;
+    return search.likeness ? dp_opencl_answered(device)
+                           : dp_fail(DEVPICK_ERROR_FAILED, "OpenCL no longer shows the device");
+}
