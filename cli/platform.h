@@ -9,7 +9,8 @@
 /* As env(1) has them, so that they stand apart from a command's own. */
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
-/* Makes the standard streams carry UTF-8 and colours, and pass bytes unchanged. */
+/* Makes the standard streams carry UTF-8 and colours, and pass bytes unchanged. Keeps other files
+ * from taking the place of a closed one. */
 void prepare_streams(void);
 bool leads_to_terminal(FILE *stream);
 /* 0 if unknown. */
