@@ -41,6 +41,7 @@ class Lease(Selection):
     def __init__(self, selection: Handle, claim: Handle, request: Mapping[str, Any]) -> None:
         super().__init__(selection)
         self._claim = claim
+        self._variables = variables(text_from(c.devpick_lease_variables, claim))
         self._request = request
         self._owner = _this_thread()
         self._unmasked = selection
@@ -61,7 +62,7 @@ class Lease(Selection):
 
     def _lineage(self) -> dict[str, str]:
         self._check_held()
-        return variables(text_from(c.devpick_lease_variables, self._claim))
+        return self._variables
 
     def _check_held(self) -> None:
         if not self.held:
@@ -104,12 +105,12 @@ class Lease(Selection):
 
     def release(self) -> None:
         """Frees the devices and undoes activate(). A second call does nothing."""
+        self._claim.close()
+        self._deactivate()
         try:
             _held.remove(self)
         except ValueError:
             return
-        self._claim = Handle(c.devpick_lease_release)
-        self._deactivate()
 
     def __enter__(self) -> Lease:
         self._check_held()
@@ -148,7 +149,7 @@ def _listener(waiting: Callable[[str], object] | None, endless: bool) -> Callabl
             )
         if waiting:
             waiting(reason)
-        elif not announced:
+        elif not announced and sys.stderr:
             print(f"devpick: {reason}", file=sys.stderr, flush=True)
         announced = True
 
@@ -187,8 +188,12 @@ def lease(
     )
     if reserve is not None and not wish.reserve:
         raise ArgumentError("reserve must be more than 0")
-    sizes = {"min_free": wish.select.min_free, "reserve": wish.reserve}
-    request = {**options, **sizes, "spec": (spec or "auto").strip().lower(), "count": count}
+    request = {name: value for name, value in options.items() if value is not None} | {
+        "spec": (wish.select.spec or b"auto").strip().lower(),
+        "count": wish.select.count or 1,
+        "min_free": wish.select.min_free,
+        "reserve": wish.reserve,
+    }
     for held in _standing():
         if held._request == request:
             held._was_reused = True
@@ -200,7 +205,12 @@ def lease(
         check(c.devpick_lease_take(byref(wish), byref(snapshot), byref(selection), byref(claim)))
         return selection, claim
 
-    taken = Lease(*task.run(work), request)
-    warn(taken.warning)
-    _held.append(taken)
+    selection, claim = task.run(work)
+    try:
+        taken = Lease(selection, claim, request)
+        warn(taken.warning)
+        _held.append(taken)
+    except BaseException:
+        claim.close()  # or the traceback, which a notebook keeps, would hold the devices
+        raise
     return taken

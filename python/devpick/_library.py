@@ -6,6 +6,7 @@ import os
 import sys
 from ctypes import (
     CDLL,
+    PyDLL,
     byref,
     c_char_p,
     c_double,
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 _SUFFIX = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
 c = CDLL(os.path.join(os.path.dirname(__file__), f"libdevpick.{_SUFFIX}"))
+# Its calls keep the GIL, for those that change a handle which threads may share.
+c_in_turn = PyDLL(c._name, handle=c._handle)
 
 
 class Pointer(c_void_p):
@@ -46,12 +49,24 @@ class Handle(Pointer):
         self._free = free
         self._needs = needs
 
-    def __del__(self) -> None:
-        if self:
-            self._free(self)
+    def close(self) -> None:
+        """Of threads that race, one frees it."""
+        free = vars(self).pop("_free", None)
+        if free and self:
+            free(self)
+            self.value = None
+
+    __del__ = close
 
     def __reduce__(self) -> Any:
         raise TypeError("devpick's handles cannot be copied or pickled: pass the spec or report")
+
+
+def made_here(handle: Handle, maker: str) -> Handle:
+    """ctypes would take a string or a number for a pointer."""
+    if not isinstance(handle, Handle):
+        raise TypeError(f"call devpick.{maker}() to make one")
+    return handle
 
 
 def decode(text: bytes | None) -> str:
@@ -91,6 +106,8 @@ def size_text(count: int) -> str:
 def as_text(value: object) -> bytes | None:
     if value is None:
         return None
+    if isinstance(value, bool):
+        raise ArgumentError(f"{value} is not a name, a size or a time")
     encoded = os.fsencode(value if isinstance(value, (bytes, os.PathLike)) else str(value))
     if b"\0" in encoded:
         raise ArgumentError(f"{value!r} contains a null character")
@@ -107,7 +124,7 @@ def as_size(value: int | str | None) -> int:
 def as_seconds(value: float | str | None) -> float:
     result = c_double()
     if value is not None:
-        text = f"{value:f}" if isinstance(value, float) else value
+        text = f"{value:.20f}" if isinstance(value, float) and "e" in str(value) else value
         check(c.devpick_parse_time(as_text(text), byref(result)))
     return result.value
 
@@ -116,6 +133,14 @@ def as_whole(name: str, value: int | None, least: int = 1) -> int:
     """ctypes would wrap a number that is out of range."""
     if value is None:
         return 0
-    if not hasattr(value, "__index__") or not least <= value < 1 << 31:
+    whole = value.__index__() if hasattr(value, "__index__") else None
+    if whole is None or not least <= whole < 1 << 31:
         raise ArgumentError(f"{name}: {value!r} is not a whole number from {least} to 2**31 - 1")
-    return int(value)
+    return whole
+
+
+def as_flag(name: str, value: object) -> bool:
+    """ctypes would take "no" for true."""
+    if value not in (None, False, True):
+        raise ArgumentError(f"{name}: {value!r} is neither True nor False")
+    return bool(value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ctypes import byref
 
 from ._errors import warn
-from ._library import Pointer, as_seconds, as_text, as_whole, c, check, json_of
+from ._library import Pointer, as_flag, as_seconds, as_text, as_whole, c, check, json_of
 from ._options import REACHING, accept
 from ._snapshot import Result, take
 from ._structs import devpick_measure_options
@@ -59,7 +59,7 @@ def measure(
     options = devpick_measure_options(
         spec=as_text(spec),
         count=as_whole("count", count),
-        only_missing=only_missing,
+        only_missing=as_flag("only_missing", only_missing),
         duration_seconds=as_seconds(duration),
         progress=task.callback(lambda event: json_of(Pointer(event)), progress),
     )

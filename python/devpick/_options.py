@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ._library import as_seconds, as_size, as_text, as_whole
+from ._library import as_flag, as_seconds, as_size, as_text, as_whole
 from ._structs import devpick_select_options, devpick_snapshot_options
 
 TYPE_CHECKING = False
@@ -63,12 +63,12 @@ def source_options(given: Mapping[str, Any], wake: bool = True) -> devpick_snaps
         timeout_seconds=as_seconds(given.get("probe_timeout")),
         headroom=as_size(given.get("headroom")),
         has_headroom=given.get("headroom") is not None,
-        fresh=given.get("fresh"),
-        wake=wake,
+        fresh=as_flag("fresh", given.get("fresh")),
+        wake=as_flag("wake", wake),
         gfx_targets=as_text(given.get("gfx_targets")),
         ssh=as_text(given.get("ssh")),
-        adb=b"" if adb is True else as_text(adb or None),
-        sudo=given.get("sudo"),
+        adb=b"" if adb is True else None if adb is False else as_text(adb),
+        sudo=as_flag("sudo", given.get("sudo")),
     )
 
 

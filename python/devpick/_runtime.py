@@ -5,8 +5,9 @@ from __future__ import annotations
 from ctypes import POINTER, byref, c_void_p
 
 from ._errors import StateError, warn
-from ._library import Pointer, c, check, decode, json_of
+from ._library import Pointer, as_flag, as_whole, c, check, decode, json_of
 from ._options import CHOOSING, PROBING, accept, select_options, source_options
+from ._select import figures_of
 from ._snapshot import Budget, Device
 from ._structs import devpick_info, devpick_runtime_options
 from ._task import Task
@@ -29,7 +30,7 @@ class Runtime:
         self.api = decode(info.api)
         self.spec = decode(info.spec)
         self.warning = decode(info.warning) or None
-        self.budget = Budget({key: getattr(info.budget, key) for key, *_ in info.budget._fields_})
+        self.budget = Budget(figures_of(info.budget))
         self.threads: int = info.threads
         self._summary = decode(info.summary)
         self._epoch = _shutdowns
@@ -42,7 +43,7 @@ class Runtime:
         """The handle with this number in the C header's devpick_handle."""
         self._check_open()
         handle = c_void_p()
-        check(c.devpick_get_handle(None, which, byref(handle)))
+        check(c.devpick_get_handle(None, as_whole("handle", which, 0), byref(handle)))
         return handle.value
 
     @property
@@ -79,8 +80,8 @@ def init(
     request = devpick_runtime_options(
         select=select_options(spec, options),
         snapshot=source_options(options),
-        no_stream=not stream,
-        lease=lease,
+        no_stream=not as_flag("stream", stream),
+        lease=as_flag("lease", lease),
     )
     asks_nothing = spec is None and stream and not lease and not options
     Task().run(lambda: check(c.devpick_init(None if asks_nothing else byref(request))))

@@ -6,9 +6,21 @@ from ctypes import byref, c_size_t
 
 from ._errors import warn
 from ._fleet import Hosts
-from ._library import Handle, Pointer, as_text, c, check, decode, json_of, text_from
+from ._library import (
+    Handle,
+    Pointer,
+    as_text,
+    c,
+    c_in_turn,
+    check,
+    decode,
+    json_of,
+    made_here,
+    text_from,
+)
 from ._options import CHOOSING, SOURCE, accept, select_options
-from ._snapshot import Budget, Device
+from ._snapshot import Budget, Device, Snapshot
+from ._structs import devpick_budget
 from ._task import Task
 
 TYPE_CHECKING = False
@@ -19,6 +31,12 @@ if TYPE_CHECKING:
 
     from ._options import ChoosingAnywhere
     from ._structs import devpick_select_options
+
+c.devpick_device_budget.restype = devpick_budget
+
+
+def figures_of(budget: devpick_budget) -> dict[str, int]:
+    return {key: getattr(budget, key) for key, *_ in budget._fields_}
 
 
 def variables(lines: str) -> dict[str, str]:
@@ -32,11 +50,11 @@ class Selection:
     """
 
     def __init__(self, handle: Handle, of_fleet: bool = False) -> None:
-        self._handle = handle
+        self._handle = made_here(handle, "select")
         self.host: str | None = self.report["host"] if of_fleet else None
 
     def _format(self, form: str) -> str:
-        return text_from(c.devpick_selection_format, self._handle, as_text(form))
+        return text_from(c.devpick_selection_format, self._handle, as_text(form) or b"")
 
     def format(self, form: str) -> list[str]:
         """The lines of `devpick select --print FORM`."""
@@ -52,19 +70,24 @@ class Selection:
 
     @property
     def devices(self) -> list[Device]:
-        chosen = (
-            c.devpick_selection_device(self._handle, c_size_t(index))
-            for index in range(len(self.specs))
+        return [self._device(index) for index in range(len(self.specs))]
+
+    def _device(self, index: int) -> Device:
+        handle = self._handle  # which owns the device, and which a Lease may replace meanwhile
+        return Device(
+            json_of(c.devpick_device_value(c.devpick_selection_device(handle, c_size_t(index))))
         )
-        return [Device(json_of(c.devpick_device_value(device))) for device in chosen]
 
     @property
     def device(self) -> Device:
-        return self.devices[0]
+        return self._device(0)
 
     @property
     def budget(self) -> Budget:
-        return self.device.budget
+        handle = self._handle
+        return Budget(
+            figures_of(c.devpick_device_budget(c.devpick_selection_device(handle, c_size_t(0))))
+        )
 
     @property
     def torch(self) -> str:
@@ -84,8 +107,8 @@ class Selection:
     @property
     def report(self) -> dict[str, Any]:
         """The ranking, and why each loser lost, as `devpick select --json` prints it."""
-        value = Pointer()
-        check(c.devpick_selection_explain(self._handle, byref(value)))
+        handle, value = self._handle, Pointer()
+        check(c_in_turn.devpick_selection_explain(handle, byref(value)))
         report: dict[str, Any] = json_of(value)
         return report
 
@@ -119,7 +142,12 @@ def select(
     accept("select", options, *CHOOSING, *SOURCE)
     wish = select_options(spec, options, count)
     check(c.devpick_select_check(byref(wish)))
-    selection, problems = Task().run(lambda: _choose_among(Hosts(options), wish))
+
+    def work() -> tuple[Selection, str]:
+        return _choose_among(Hosts(options), wish)
+
+    is_quick = isinstance(options.get("machine"), Snapshot)
+    selection, problems = work() if is_quick else Task().run(work)
     warn(problems)
     warn(selection.warning)
     return selection

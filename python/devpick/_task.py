@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import time
 from _queue import Empty, SimpleQueue
 from _thread import allocate_lock, get_native_id, start_new_thread
 
+from ._errors import StateError
 from ._structs import Callback
 
 TYPE_CHECKING = False
@@ -29,6 +31,7 @@ class Task:
         self._running.acquire()
         self._cancellable = False
         self._cancelled = False
+        self._process = os.getpid()
         self._thread = 0
 
     def callback(self, read: Callable[[int], T], hear: Callable[[T], object] | None) -> Any:
@@ -49,10 +52,10 @@ class Task:
         try:
             start_new_thread(self._work, (work,))
             self._listen()
+            self._join()
         except BaseException:
             self._abandon()
             raise
-        self._join()
         if self._error:
             raise self._error
         result: T = self._result
@@ -74,6 +77,11 @@ class Task:
             try:
                 step = self._steps.get(timeout=_POLL_SECONDS)
             except Empty:
+                if os.getpid() != self._process:
+                    raise StateError(
+                        "this call began before fork(), and cannot end in the child"
+                    ) from None
+                time.sleep(0)  # gevent's threads run only when this one yields
                 continue
             if not step:
                 return
@@ -88,5 +96,8 @@ class Task:
 
     def _join(self) -> None:
         """Python warns of a fork while the kernel still counts a second thread."""
-        while os.path.exists(f"/proc/self/task/{self._thread}"):
+        if self._thread == get_native_id():  # as under gevent
+            return
+        deadline = time.monotonic() + _CANCEL_SECONDS
+        while os.path.exists(f"/proc/self/task/{self._thread}") and time.monotonic() < deadline:
             os.sched_yield()

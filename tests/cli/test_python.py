@@ -66,7 +66,7 @@ def test_select_and_snapshot(devpick, python):
 
 
 def test_selecting_imports_nothing_slow(devpick, python):
-    source = "import devpick, sys; devpick.select().spec; print(*sys.modules)"
+    source = "import devpick, sys; devpick.select().budget; print(*sys.modules)"
     modules = set(devpick.out("-S", "-c", source, program=sys.executable).split())
     assert "devpick" in modules and not modules & {"json", "re", "typing", "threading", "enum"}
 
@@ -83,6 +83,12 @@ def test_selecting_imports_nothing_slow(devpick, python):
         ("ValueError", "select, machine=devpick.snapshot(), headroom=0", "headroom"),
         ("ValueError", 'dispatch, "gemm 8x8x8", type="f16"', "f16"),
         ("ValueError", 'lease, timeout="soon"', "soon"),
+        ("ValueError", "select, ssh=False", "False"),
+        ("ValueError", 'snapshot, fresh="no"', "fresh"),
+        ("ValueError", 'init, lease="no"', "lease"),
+        ("ValueError", "select().format, None", "unknown form"),
+        ("ValueError", "init().handle, 1 << 32", "4294967296"),
+        ("TypeError", 'Selection, "cuda"', "select()"),
         ("TypeError", 'select, minfree="1G"', "minfree"),
         ("TypeError", 'lease, machine="m.json"', "machine"),
         ("devpick.FileError", 'snapshot, machine="absent.json"', "absent.json"),
@@ -222,6 +228,18 @@ def test_a_long_call_lets_threads_run_and_stops_on_ctrl_c(devpick, python, fault
             assert process.wait(30) == 0, process.stderr.read()
         finally:
             process.kill()
+
+
+def test_a_call_ends_where_threads_run_only_when_the_caller_yields(devpick, python):
+    source = """
+import _thread, time
+started = []
+_thread.start_new_thread = lambda work, arguments: started.append(lambda: work(*arguments))
+time.sleep = lambda _: started.pop()()
+import devpick
+print(devpick.select())
+"""
+    assert devpick.out("-S", "-c", source, program=sys.executable) == "cpu"
 
 
 TORCH = """

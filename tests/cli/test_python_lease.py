@@ -101,6 +101,41 @@ def test_children_share_the_lease_and_cannot_end_it(server, python):
     assert python(source, BUILD / "devpick") == ["0 1", uuids[1]]
 
 
+def test_a_call_that_raises_holds_nothing_though_its_traceback_is_kept(server, python):
+    server.fit(1)
+    server.devpick.use_vulkan(fault="crash")
+    source = f"""{COUNT}
+        kept = error(devpick.DeviceWarning, devpick.lease)
+        print(count())
+    """
+    assert python(source) == ["0"]
+
+
+def test_a_child_that_is_forked_during_the_wait_gets_an_error(server, python):
+    server.fit(1)
+    server.hold()
+    source = """
+        warnings.simplefilter("ignore")
+        def fork(_):
+            if "FORKED" not in os.environ:
+                os.environ["FORKED"] = "1"
+                if os.fork():
+                    sys.exit(os.wait()[1])
+        print(error(devpick.StateError, devpick.lease, waiting=fork))
+    """
+    assert "fork()" in python(source)[0]
+
+
+def test_a_spec_may_be_anything_that_prints_as_one(server, python):
+    server.fit(2)
+    source = """
+        import pathlib
+        gpu = devpick.lease(pathlib.PurePath("cuda:1"), by=None)
+        print(gpu.spec, gpu is devpick.lease(b"cuda:1"))
+    """
+    assert python(source) == ["cuda:1 True"]
+
+
 def test_ctrl_c_leaves_the_queue_and_a_wait_ends_with_the_holder(server, python):
     server.fit(1)
     holder = server.hold()
