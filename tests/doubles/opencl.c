@@ -69,12 +69,15 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
     static const char extensions[] = "cl_khr_device_uuid cl_khr_pci_bus_info";
     unsigned char raw[CL_UUID_SIZE_KHR];
     static const char amd_extensions[] = "cl_amd_device_attribute_query";
-    enum { AMD_TOPOLOGY = 0x4037 };
     if (what == CL_DEVICE_EXTENSIONS && number(device, "amd_topology"))
         return answer(amd_extensions, sizeof amd_extensions, room, value, written);
-    if (what == AMD_TOPOLOGY && bytes(device, "pci", raw))
-        return answer((unsigned char[24]){1, [21] = raw[1], raw[2], raw[3]}, 24, room, value,
-                      written);
+    if (what == CL_DEVICE_TOPOLOGY_AMD && bytes(device, "pci", raw))
+        return answer(&(cl_device_topology_amd){.pcie = {(cl_uint)number(device, "amd_topology"),
+                                                         {0},
+                                                         (cl_char)raw[1],
+                                                         (cl_char)raw[2],
+                                                         (cl_char)raw[3]}},
+                      sizeof(cl_device_topology_amd), room, value, written);
     if (what == CL_DEVICE_EXTENSIONS)
         return answer(extensions, sizeof extensions, room, value, written);
     if (what == CL_DEVICE_UUID_KHR)

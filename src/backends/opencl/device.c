@@ -165,8 +165,10 @@ devpick_status dp_opencl_find(const struct dp_opencl *cl, const struct dp_target
                               struct dp_opencl_device *device)
 {
     struct search search = {.target = target, .found = device};
-    if (dp_settle(dp_opencl_each(cl, compare, &search, NULL)) != DEVPICK_OK)
-        return DEVPICK_ERROR_FAILED;
-    return search.likeness ? dp_opencl_answered(device)
-                           : dp_fail(DEVPICK_ERROR_FAILED, "OpenCL no longer shows the device");
+    devpick_status status = dp_opencl_each(cl, compare, &search, NULL);
+    if (search.likeness)
+        status = dp_opencl_answered(device);
+    else if (status == DEVPICK_OK)
+        status = dp_fail(DEVPICK_ERROR_FAILED, "OpenCL no longer shows the device");
+    return dp_settle(status == DEVPICK_OK ? status : DEVPICK_ERROR_FAILED);
 }

@@ -58,7 +58,7 @@ devpick_status dp_opencl_check(const char *call, cl_int result)
 }
 
 static void put_platform(const struct dp_opencl *cl, cl_platform_id platform, cl_uint devices,
-                         cl_int listing, json_t *report)
+                         devpick_status listing, json_t *report)
 {
     char name[256] = "";
     if (cl->clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL))
@@ -66,7 +66,7 @@ static void put_platform(const struct dp_opencl *cl, cl_platform_id platform, cl
     json_t *entry = dp_append(dp_array_in(report, "platforms"), json_object());
     dp_put_text(entry, "name", name);
     dp_put_integer(entry, "devices", devices);
-    if (listing != CL_DEVICE_NOT_FOUND && dp_opencl_check("clGetDeviceIDs", listing)) {
+    if (listing != DEVPICK_OK) {
         dp_put_text(entry, "detail", dp_error_message());
         dp_report_put_gap(report);
     }
@@ -82,14 +82,19 @@ devpick_status dp_opencl_each(const struct dp_opencl *cl, dp_opencl_visitor *vis
         return dp_fail(DEVPICK_ERROR_NO_MATCH, "no OpenCL driver is installed");
     if (result != CL_SUCCESS)
         return dp_opencl_check("clGetPlatformIDs", result);
+    devpick_status status = DEVPICK_OK;
     for (unsigned p = 0; p < platform_count && p < MAX_PLATFORMS; p++) {
         cl_device_id devices[MAX_DEVICES];
         cl_uint count = 0;
         result = cl->clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &count);
         if (result != CL_SUCCESS)
             count = 0;
+        devpick_status listing =
+            result == CL_DEVICE_NOT_FOUND ? DEVPICK_OK : dp_opencl_check("clGetDeviceIDs", result);
         if (report)
-            put_platform(cl, platforms[p], count, result, report);
+            put_platform(cl, platforms[p], count, listing, report);
+        else if (listing != DEVPICK_OK)
+            status = listing;
         for (unsigned d = 0; d < count && d < MAX_DEVICES; d++)
             visit(&(struct dp_opencl_device){.cl = cl,
                                              .platform = platforms[p],
@@ -98,5 +103,5 @@ devpick_status dp_opencl_each(const struct dp_opencl *cl, dp_opencl_visitor *vis
                                              .index = d},
                   context);
     }
-    return DEVPICK_OK;
+    return status;
 }

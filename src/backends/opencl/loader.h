@@ -36,7 +36,8 @@ struct dp_opencl_device {
 devpick_status dp_opencl_load(struct dp_opencl *cl);
 devpick_status dp_opencl_check(const char *call, cl_int result);
 
-/* Visits every device. A platform that fails is skipped, and noted in `report`, if given. */
+/* Visits every device. A platform that fails is skipped, and makes a gap in `report`; without a
+ * report, its error is returned at the end. */
 typedef void dp_opencl_visitor(struct dp_opencl_device *device, void *context);
 devpick_status dp_opencl_each(const struct dp_opencl *cl, dp_opencl_visitor *visit, void *context,
                               json_t *report);

@@ -1,0 +1,54 @@
+"""Opening, closing and measuring through PoCL and lavapipe, with each call failed in turn."""
+
+import pytest
+from loader_faults import CODES, attempts, each_call, use_faulty_loader
+from measuring import FIGURES, figures
+
+# Closing has nobody to tell, and goes on.
+CLOSING = ("clRelease", "clEnqueueUnmap", "vkDeviceWaitIdle")
+# These are called for each launch or copy: the first is a launch, and the second a copy.
+REPEATED = 30
+
+
+@pytest.fixture(params=CODES)
+def api(real, request):
+    use_faulty_loader(real, request.param)
+    return request.param
+
+
+def blames(outcome, plan, api):
+    return f"{plan['function']} returned {CODES[api]}" in outcome.error
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_opening_names_the_call_that_failed(real, api, lasting):
+    with attempts(real, "open", api) as attempt:
+        attempt()  # fills the cache
+        sound = attempt()
+        assert not sound.error
+        for plan in each_call(sound.calls):
+            outcome = attempt(**plan, lasting=lasting)
+            assert outcome.failed, plan
+            if plan["function"].startswith((*CLOSING, "clFinish")):
+                assert not outcome.error, plan
+            elif lasting:
+                assert f"returned {CODES[api]}" in outcome.error, plan
+            else:
+                assert blames(outcome, plan, api), (plan, outcome.error)
+
+
+def test_measuring_names_the_call_that_failed(real, api):
+    with attempts(real, "measure", api) as attempt:
+        sound = attempt()
+        assert figures(sound.answer[0]["measured"]) == FIGURES - {"memory_gb_s"}
+        # The first attempt has listed too, so this one counts the calls up to the first launch.
+        launch = "clEnqueueNDRangeKernel" if api == "opencl" else "vkQueueSubmit"
+        setup = attempt(function=launch, nth=1).calls
+        counts = {name: max(setup.get(name, 0), 1) for name in sound.calls}
+        counts |= {name: counts[name] + 1 for name in counts if sound.calls[name] > REPEATED}
+        for plan in each_call(counts):
+            if not plan["function"].startswith(CLOSING):
+                outcome = attempt(**plan)
+                assert blames(outcome, plan, api), (plan, outcome.error)
+        lost = attempt(function=launch, nth=3, lasting=True)
+        assert lost.failed > 1 and launch in lost.error
