@@ -6,8 +6,8 @@ from measuring import FIGURES, figures
 
 # Closing has nobody to tell, and goes on.
 CLOSING = ("clRelease", "clEnqueueUnmap", "vkDeviceWaitIdle")
-# These are called for each launch or copy: the first is a launch, and the second a copy.
-REPEATED = 30
+# Called for each launch and each copy, and the first copy follows the first launch.
+REPEATED = ("clFinish", "vkBeginCommandBuffer", "vkEndCommandBuffer", "vkWaitForFences")
 
 
 @pytest.fixture(params=CODES)
@@ -41,11 +41,9 @@ def test_measuring_names_the_call_that_failed(real, api):
     with attempts(real, "measure", api) as attempt:
         sound = attempt()
         assert figures(sound.answer[0]["measured"]) == FIGURES - {"memory_gb_s"}
-        # The first attempt has listed too, so this one counts the calls up to the first launch.
         launch = "clEnqueueNDRangeKernel" if api == "opencl" else "vkQueueSubmit"
         setup = attempt(function=launch, nth=1).calls
-        counts = {name: max(setup.get(name, 0), 1) for name in sound.calls}
-        counts |= {name: counts[name] + 1 for name in counts if sound.calls[name] > REPEATED}
+        counts = {name: 2 if name in REPEATED else setup.get(name, 1) for name in sound.calls}
         for plan in each_call(counts):
             if not plan["function"].startswith(CLOSING):
                 outcome = attempt(**plan)
