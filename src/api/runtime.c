@@ -162,7 +162,8 @@ static bool spec_admits(const struct dp_spec *spec, const devpick_runtime *runti
     return false;
 }
 
-static bool passes_filters(const devpick_runtime *runtime, const devpick_runtime_options *options)
+static devpick_status try_filters(const devpick_runtime *runtime,
+                                  const devpick_runtime_options *options)
 {
     devpick_select_options same_device = options->select;
     same_device.spec = runtime->info.spec;
@@ -171,7 +172,7 @@ static bool passes_filters(const devpick_runtime *runtime, const devpick_runtime
     devpick_selection *selection;
     devpick_status status = devpick_select(runtime->snapshot, &same_device, &selection);
     devpick_selection_free(selection);
-    return status == DEVPICK_OK;
+    return status;
 }
 
 devpick_status dp_runtime_meets(const devpick_runtime *runtime,
@@ -182,17 +183,20 @@ devpick_status dp_runtime_meets(const devpick_runtime *runtime,
         return status;
     struct dp_request request;
     status = dp_read_request(&options->select, &request);
+    devpick_status filtered = try_filters(runtime, options);
     const char *objection = NULL;
     if (!spec_admits(&request.spec, runtime))
         objection = "which the spec does not name";
-    else if (!passes_filters(runtime, options))
+    else if (filtered != DEVPICK_OK)
         objection = "which does not meet these APIs or filters";
     else if (runtime->backend && !runtime->context.stream && !options->no_stream)
         objection = "without a stream";
     else if (options->lease && !runtime->lease)
         objection = "without a lease";
     dp_request_free(&request);
-    if (status != DEVPICK_OK || !objection)
+    if (filtered == DEVPICK_ERROR_MEMORY)
+        return filtered;
+    if ((status = dp_settle(status)) != DEVPICK_OK || !objection)
         return status;
     return dp_fail(
         DEVPICK_ERROR_STATE,

@@ -1,6 +1,7 @@
 #ifndef DP_BASE_CLOCK_H
 #define DP_BASE_CLOCK_H
 
+#include <stdbool.h>
 #include <time.h>
 
 /* Seconds on a clock that never steps back, and that this machine's processes share. */
@@ -9,6 +10,16 @@ double dp_now(void);
 double dp_thread_seconds(void);
 void dp_sleep(double seconds);
 struct timespec dp_timespec(double seconds);
+
+/* A time limit that stands still while this process is stopped, as by Ctrl-Z. */
+struct dp_countdown {
+    double left;
+    double looked;
+};
+struct dp_countdown dp_countdown(double seconds);
+/* The dp_now() by which to ask again whether it runs; a fraction of a second away at most. */
+double dp_countdown_next(const struct dp_countdown *countdown);
+bool dp_countdown_runs(struct dp_countdown *countdown);
 
 struct dp_timestamp {
     char text[24]; /* 2027-01-02T09:00:00Z */

@@ -2,13 +2,14 @@
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 enum { MESSAGE_BYTES = 4096 };
 
 static _Thread_local char message[MESSAGE_BYTES];
-static _Thread_local bool out_of_memory;
+static _Thread_local int shortage;
 
 void dp_error_set(const char *format, ...)
 {
@@ -29,13 +30,25 @@ const char *dp_error_message(void)
 
 void dp_note_out_of_memory(void)
 {
-    out_of_memory = true;
+    shortage = ENOMEM;
+}
+
+void dp_note_shortage(int error)
+{
+    if (error == ENOMEM || error == EMFILE || error == ENFILE)
+        shortage = error;
+}
+
+int dp_shortage(void)
+{
+    return shortage;
 }
 
 devpick_status dp_settle(devpick_status status)
 {
-    if (!out_of_memory)
-        return status;
-    out_of_memory = false;
-    return dp_fail_memory();
+    int noted = shortage;
+    shortage = 0;
+    if (noted == ENOMEM)
+        return dp_fail_memory();
+    return noted ? dp_fail(DEVPICK_ERROR_FAILED, "too many open files") : status;
 }

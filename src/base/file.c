@@ -106,8 +106,10 @@ FILE *dp_file_open(const char *path)
 {
     int file = dp_os_open(path, DP_OS_READ);
     FILE *stream = file < 0 ? NULL : fdopen(file, "rb");
-    if (file >= 0 && !stream)
+    if (file >= 0 && !stream) {
+        dp_note_shortage(errno);
         close(file);
+    }
     return stream;
 }
 

@@ -4,6 +4,11 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static unsigned forks; /* written only in a new child, which has one thread */
+static _Thread_local int cancel_state;
+
+#ifndef PTHREAD_CANCEL_DISABLE /* Android cancels no threads */
+#define pthread_setcancelstate(state, before) (void)cancel_state
+#endif
 
 static void note_fork(void)
 {
@@ -32,10 +37,12 @@ unsigned dp_fork_count(void)
 void dp_process_lock(void)
 {
     dp_forks_watch();
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&mutex);
 }
 
 void dp_process_unlock(void)
 {
     pthread_mutex_unlock(&mutex);
+    pthread_setcancelstate(cancel_state, &cancel_state);
 }

@@ -6,7 +6,8 @@
 void dp_forks_watch(void);
 unsigned dp_fork_count(void);
 
-/* One mutex for the process, which a child finds free whichever thread held it. */
+/* One mutex for the process, which a child finds free whichever thread held it. Its holder cannot
+ * be cancelled. */
 void dp_process_lock(void);
 void dp_process_unlock(void);
 

@@ -11,14 +11,15 @@ struct share {
     size_t end;
     pthread_t thread;
     bool started;
-    devpick_status status;
+    int shortage;
 };
 
 static void *run_share(void *argument)
 {
     struct share *share = argument;
     share->work(share->context, share->first, share->end);
-    share->status = dp_settle(DEVPICK_OK);
+    share->shortage = dp_shortage();
+    dp_settle(DEVPICK_OK);
     return NULL;
 }
 
@@ -33,14 +34,14 @@ void dp_parallel(size_t count, size_t least, void (*work)(void *context, size_t 
         struct share *share = &shares[i];
         *share = (struct share){work, context, .first = count * i / threads,
                                 .end = count * (i + 1) / threads};
-        share->started = i && pthread_create(&share->thread, NULL, run_share, share) == 0;
+        share->started = i && dp_os_thread_start(&share->thread, run_share, share) == 0;
     }
     for (struct share *share = shares; share < shares + threads; share++) {
         if (share->started)
             pthread_join(share->thread, NULL);
         else
             run_share(share);
-        if (share->status != DEVPICK_OK)
-            dp_note_out_of_memory();
     }
+    for (size_t i = 0; i < threads; i++)
+        dp_note_shortage(shares[i].shortage);
 }

@@ -9,7 +9,9 @@ char *dp_child_line(struct dp_child *child)
     if (!child->received.data)
         return NULL;
     char *line = child->received.data + child->consumed;
-    char *end = memchr(line, '\n', child->received.length - child->consumed);
+    size_t from = child->searched > child->consumed ? child->searched : child->consumed;
+    char *end = memchr(child->received.data + from, '\n', child->received.length - from);
+    child->searched = end ? 0 : child->received.length;
     if (!end)
         return NULL;
     *end = '\0';
@@ -20,7 +22,8 @@ char *dp_child_line(struct dp_child *child)
 char *dp_child_await_line(struct dp_child *child)
 {
     char *line;
-    while (!(line = dp_child_line(child)) && child->channel >= 0)
-        dp_children_wait(child, 1, -1, dp_now() + 60);
+    while (!(line = dp_child_line(child)) && child->channel >= 0 &&
+           dp_children_wait(child, 1, -1, dp_now() + 60))
+        continue;
     return line;
 }

@@ -14,6 +14,8 @@ struct dp_child {
     int channel; /* -1 once the child has closed its end */
     struct dp_text received;
     size_t consumed;
+    size_t searched;     /* no line ends between `consumed` and here */
+    unsigned fork_count; /* of the process that started it */
 };
 
 /* Starts a program. argv[0] is looked up on PATH only if it has no slash. */
@@ -30,8 +32,8 @@ devpick_status dp_child_fork(dp_work *work, void *line, struct dp_child *child);
  * started afresh, it does not return. */
 void dp_copies_serve(int argc, char **argv, dp_work *const *works);
 
-/* Waits until one of the children sends or closes, or dp_now() reaches `deadline`.
- * Returns false if `parent`, a channel or -1, was closed meanwhile. */
+/* Waits until one of the children sends, closes or is found to have ended, or dp_now() reaches
+ * `deadline`. Returns false if `parent`, a channel or -1, was closed meanwhile. */
 bool dp_children_wait(struct dp_child *children, size_t count, int parent, double deadline);
 /* The next whole line that it has sent, or NULL. Valid until the next wait. */
 char *dp_child_line(struct dp_child *child);
@@ -47,6 +49,9 @@ void dp_child_finish(struct dp_child *child, double deadline, struct dp_text *en
 
 bool dp_channel_send(int channel, const char *line);
 bool dp_channel_exists(int channel);
+/* In a child: closes DP_CHANNEL when the thread that started it ends, even if a forked copy of that
+ * process keeps the other end open. Only Linux can. */
+void dp_channel_follow_caller(void);
 
 /* Whether a child could ask the user something, wherever its streams lead. */
 bool dp_has_terminal(void);

@@ -11,13 +11,15 @@ static uint64_t mix(uint64_t hash, uint64_t stamp)
     return dp_hash_bytes(hash, &stamp, sizeof stamp);
 }
 
-uint64_t dp_machine_key(const json_t *host)
+uint64_t dp_machine_key(const json_t *host, const struct dp_runner *runner)
 {
     static const char *const nodes[] = {"nvidia", "kfd", "dxg", NULL};
     uint64_t hash = dp_hash_text(dp_boot_stamp(), DEVPICK_VERSION);
     hash = mix(hash, dp_library_search_stamp());
     hash = mix(hash, dp_variables_stamp("LD_PRELOAD="));
     hash = mix(hash, dp_variables_stamp("DEVPICK_PROBE="));
+    /* In the caller, a driver may have started earlier, under other variables. */
+    hash = mix(dp_hash_text(hash, runner->command), runner->in_process);
     hash = mix(hash, dp_nodes_stamp("/dev", nodes));
     hash = mix(hash, dp_nodes_stamp("/dev/dri", (const char *const[]){"renderD", NULL}));
     hash = mix(hash, dp_nodes_stamp("/dev/nvidia-caps", nodes));

@@ -78,7 +78,7 @@ static void keep(const struct dp_inquiries *inquiries, struct dp_inquiry *item, 
     const json_t *outcome = dp_inquiry_outcome(item);
     if (has_status(outcome, "timeout") && (probed || outcome == item->live)) {
         dp_inquiry_remember_timeout(item, outcome, inquiries->runner->timeout);
-    } else if (probed && has_status(item->fixed, "failed")) {
+    } else if (probed && (has_status(item->fixed, "failed") || dp_get_flag(result, "partial"))) {
         dp_facts_forget(item->backend->name, item->key);
     } else if (probed) {
         dp_put_text(item->fixed, "layout", layout_of(inquiries, item->backend->api).text);
@@ -87,12 +87,21 @@ static void keep(const struct dp_inquiries *inquiries, struct dp_inquiry *item, 
     json_decref(files);
 }
 
-/* Asks, side by side, for every report that is missing. */
-static devpick_status ask(struct dp_inquiries *inquiries)
+static void show_life(void *lock)
 {
+    dp_facts_show_life(*(const int *)lock);
+}
+
+/* Asks, side by side, for every report that is missing. */
+static devpick_status ask(struct dp_inquiries *inquiries, int lock)
+{
+    struct dp_runner runner = *inquiries->runner;
+    runner.on_wait = show_life;
+    runner.context = &lock;
     json_t *jobs = json_array();
     json_t **slots[2 * DP_MAX_BACKENDS];
     bool probed[DP_MAX_BACKENDS] = {false};
+    bool any_probed = false;
     size_t count = 0;
     for (size_t i = 0; i < inquiries->count; i++) {
         struct dp_inquiry *item = &inquiries->items[i];
@@ -101,6 +110,7 @@ static devpick_status ask(struct dp_inquiries *inquiries)
         if ((probed[i] = !item->fixed)) {
             dp_job_add(jobs, item->backend, DP_TASK_PROBE, NULL);
             slots[count++] = &item->fixed;
+            any_probed = true;
         }
         if (item->backend->refresh && !item->live && (probed[i] || has_status(item->fixed, "ok"))) {
             dp_job_add(jobs, item->backend, DP_TASK_REFRESH, NULL);
@@ -108,11 +118,13 @@ static devpick_status ask(struct dp_inquiries *inquiries)
         }
     }
     json_t *replies;
-    devpick_status status = dp_runner_run(inquiries->runner, jobs, &replies);
+    devpick_status status = dp_runner_run(&runner, jobs, &replies);
     for (size_t i = 0; status == DEVPICK_OK && i < count; i++)
         *slots[i] = json_incref(json_array_get(replies, i));
     for (size_t i = 0; status == DEVPICK_OK && count && i < inquiries->count; i++)
         keep(inquiries, &inquiries->items[i], probed[i]);
+    if (any_probed)
+        dp_facts_prune();
     json_decref(replies);
     json_decref(jobs);
     return status;
@@ -142,23 +154,22 @@ static int load_or_lock(struct dp_inquiries *inquiries)
     uint64_t key = 0;
     for (size_t i = 0; i < inquiries->count; i++)
         key = dp_hash_bytes(key, &inquiries->items[i].key, sizeof key);
-    int lock = dp_facts_lock(key, 0);
-    /* What the other caller could not cache, those who waited probe at once, not in a queue. */
-    if (lock == DP_LOCK_HELD)
-        dp_lock_release(dp_facts_lock(key, dp_now() + inquiries->runner->timeout + 0.5));
+    int lock = dp_facts_lock(key, inquiries->runner->timeout + 0.5);
     load_cached(inquiries);
     return lock;
 }
 
 devpick_status dp_inquiries_run(struct dp_inquiries *inquiries, const json_t *host, bool fresh)
 {
-    uint64_t machine_key = inquiries->count ? dp_machine_key(host) : 0;
+    uint64_t machine_key = inquiries->count ? dp_machine_key(host, inquiries->runner) : 0;
     for (size_t i = 0; i < inquiries->count; i++)
         inquiries->items[i].key = dp_backend_key(machine_key, inquiries->items[i].backend);
     int lock = fresh ? DP_LOCK_UNAVAILABLE : load_or_lock(inquiries);
-    devpick_status status = ask(inquiries);
+    devpick_status status = ask(inquiries, lock);
     dp_lock_release(lock);
-    return status == DEVPICK_OK && drop_outdated(inquiries) ? ask(inquiries) : status;
+    if (status == DEVPICK_OK && drop_outdated(inquiries))
+        status = ask(inquiries, DP_LOCK_UNAVAILABLE);
+    return status;
 }
 
 const json_t *dp_inquiry_outcome(const struct dp_inquiry *inquiry)

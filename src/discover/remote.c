@@ -1,6 +1,7 @@
 #include "discover/remote.h"
 
 #include "base/clock.h"
+#include "base/fork.h"
 #include "discover/remote_command.h"
 #include "discover/remote_probes.h"
 #include "probe/protocol.h"
@@ -20,7 +21,7 @@ struct exchange {
     bool reached;
     bool pushed;
     double duration; /* of the load that was asked for */
-    double deadline;
+    struct dp_countdown countdown;
     json_t *reply;
 };
 
@@ -43,27 +44,23 @@ static double patience(const struct exchange *exchange)
 
 static void wait_anew(struct exchange *exchange)
 {
-    exchange->deadline = dp_now() + patience(exchange);
+    exchange->countdown = dp_countdown(patience(exchange));
 }
 
 /* A failure shows when the answer is awaited, along with its cause. */
 static void send_text(struct exchange *exchange, const struct dp_text *text)
 {
-    wait_anew(exchange);
-    if (dp_child_send(&exchange->remote->streams[PROGRAM], text, patience(exchange)))
-        wait_anew(exchange);
+    double seconds = patience(exchange);
+    double start = dp_now();
+    bool sent = dp_child_send(&exchange->remote->streams[PROGRAM], text, seconds);
+    exchange->countdown = dp_countdown(sent ? seconds : seconds - (dp_now() - start));
 }
 
 static devpick_status push(struct exchange *exchange, const char *platform)
 {
-    const struct dp_text *content;
-    devpick_status status = dp_pushables_find(&exchange->probes, platform, &content);
-    if (status != DEVPICK_OK)
-        return status;
     struct dp_text parcel = {0};
-    dp_text_add(&parcel, "%zu\n", content->length);
-    dp_text_add_bytes(&parcel, content->data, content->length);
-    if ((status = dp_settle(DEVPICK_OK)) == DEVPICK_OK)
+    devpick_status status = dp_pushables_pack(&exchange->probes, platform, &parcel);
+    if ((status = dp_settle(status)) == DEVPICK_OK)
         send_text(exchange, &parcel);
     free(parcel.data);
     return status;
@@ -147,7 +144,7 @@ static devpick_status fail_without_reply(struct exchange *exchange)
     if (advice)
         dp_text_add(&words, "\n%s", advice);
     if (silent)
-        dp_error_set("timed out: no answer for %g s%s (DEVPICK_TIMEOUT sets the wait)%s",
+        dp_error_set("timed out: no answer for %.0f s%s (DEVPICK_TIMEOUT sets the wait)%s",
                      patience(exchange), exchange->reached ? "" : " while connecting",
                      dp_text_get(&words));
     else
@@ -164,21 +161,15 @@ static devpick_status await_reply(struct exchange *exchange)
 {
     struct dp_child *streams = exchange->remote->streams;
     devpick_status status = DEVPICK_OK;
-    for (size_t searched = 0; status == DEVPICK_OK && !exchange->reply;) {
-        bool late = dp_now() >= exchange->deadline;
-        if (!dp_children_wait(streams, 2, -1, exchange->deadline))
-            return dp_settle(status);
-        /* A long line is searched for its end once, not again with each piece of it. */
-        const struct dp_text *received = &streams[PROGRAM].received;
-        bool has_line = received->length > searched &&
-                        memchr(received->data + searched, '\n', received->length - searched);
-        searched = received->length;
-        for (char *line; has_line && status == DEVPICK_OK && !exchange->reply &&
-                         (line = dp_child_line(&streams[PROGRAM]));)
+    while (status == DEVPICK_OK && !exchange->reply) {
+        dp_children_wait(streams, 2, -1, dp_countdown_next(&exchange->countdown));
+        status = dp_settle(status);
+        for (char *line;
+             status == DEVPICK_OK && !exchange->reply && (line = dp_child_line(&streams[PROGRAM]));)
             status = take_line(exchange, line);
         if (status == DEVPICK_OK && !exchange->reply &&
-            (streams[PROGRAM].channel < 0 || (late && dp_now() >= exchange->deadline)))
-            return fail_without_reply(exchange);
+            (streams[PROGRAM].channel < 0 || !dp_countdown_runs(&exchange->countdown)))
+            return dp_settle(fail_without_reply(exchange));
     }
     return status;
 }
@@ -187,6 +178,9 @@ static devpick_status send_request(struct exchange *exchange, const json_t *requ
 {
     struct dp_remote *remote = exchange->remote;
     struct dp_text lines = {0};
+    /* A forked child leaves its parent the link, and makes its own. */
+    if (remote->streams[PROGRAM].fork_count != dp_fork_count())
+        dp_remote_disconnect(remote);
     exchange->reached = remote->connected;
     if (!remote->connected) {
         devpick_status status = dp_remote_start(remote);
@@ -194,8 +188,7 @@ static devpick_status send_request(struct exchange *exchange, const json_t *requ
             return status;
         remote->connected = true;
         /* While the connection is being made, this costs no time. */
-        dp_pushables_load(&exchange->probes);
-        dp_pushables_add_tags(&exchange->probes, &lines);
+        dp_pushables_load(&exchange->probes, &lines);
         dp_text_add(&lines, "\n");
     }
     char *text = dp_json_dump(request, false);

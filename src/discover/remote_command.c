@@ -10,16 +10,18 @@
  *
  * It reads two lines: the tags of the probes that could be pushed, and the first request. After
  * saying "need" it reads a size and that many bytes. A probe that is of another protocol exits with
- * 2, and one that cannot start with 126 or 127. */
+ * 2, and one that cannot start with 126 or 127; one that a power cut has left damaged is empty, or
+ * dies of SIGILL, SIGBUS or SIGSEGV. Hosts that share a home may also have the same pids. */
 static const char SCRIPT[] =
     "say() { echo; echo " DP_REMOTE_MARK "\"$*\"; }; "
     "own() { [ -O \"$1\" ] || return; if [ -h \"$1\" ]; then return 1; fi; }; "
-    "try() { [ -f \"$1\" ] && [ -x \"$1\" ] || return; $root \"$1\" --remote \"$request\"; "
-    "status=$?; case $status in 2|126|127) ;; *) exit $status;; esac; }; "
+    "try() { [ -f \"$1\" ] && [ -s \"$1\" ] && [ -x \"$1\" ] || return; "
+    "$root \"$1\" --remote \"$request\"; "
+    "status=$?; case $status in 2|126|127|132|135|139) ;; *) exit $status;; esac; }; "
     "quit() { echo \"$*\" >&2; exit 1; }; "
     "read -r tags && read -r request || exit 1; say hello; "
     "%s"
-    "tool=$(command -v devpick); "
+    "tool=; command -v devpick >/dev/null && tool=$(command -v devpick); "
     "for probe in \"$DEVPICK_PROBE\" \"${tool:+${tool%%/*}/devpick-probe}\" "
     "\"${tool:+${tool%%/*}/../libexec/devpick/devpick-probe}\" "
     "\"$HOME/.local/libexec/devpick/devpick-probe\" /usr/local/libexec/devpick/devpick-probe "
@@ -32,7 +34,7 @@ static const char SCRIPT[] =
     "if [ -n \"$probe\" ]; then (umask 077; mkdir -p \"$folder\") && own \"$folder\" && "
     "chmod 700 \"$folder\" || quit cannot keep a probe in \"$folder\": "
     "it must be a folder of this user; fi; "
-    "say need \"$platform\"; read -r size || exit 1; part=$probe.$$; "
+    "say need \"$platform\"; read -r size || exit 1; part=$probe.$(uname -n).$$; "
     "head -c \"$size\" >\"$part\" && [ $(wc -c <\"$part\") -eq \"$size\" ] && "
     "chmod 700 \"$part\" && mv -f \"$part\" \"$probe\" || "
     "{ rm -f \"$part\"; quit cannot write \"$probe\"; }; "
@@ -63,10 +65,18 @@ devpick_status dp_remote_start(struct dp_remote *remote)
     dp_text_add(&command, "exec sh -c '");
     dp_text_add(&command, SCRIPT, preamble(remote));
     dp_text_add(&command, "'");
-    /* The options turn off what a host's entry asks for on behalf of interactive logins. */
-    char *ssh[] = {
-        "ssh",        "-T",         "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes", "--",
-        remote->name, command.data, NULL};
+    /* The options turn off what a host's entry asks for on behalf of interactive logins. This ssh
+     * uses a master but must not become one: ending it would end the sessions that joined it. */
+    char *ssh[] = {"ssh",
+                   "-T",
+                   "-x",
+                   "-oRemoteCommand=none",
+                   "-oClearAllForwardings=yes",
+                   "-oControlMaster=no",
+                   "--",
+                   remote->name,
+                   command.data,
+                   NULL};
     char *named_phone[] = {"adb", "-s", remote->name, "shell", command.data, NULL};
     char *any_phone[] = {"adb", "shell", command.data, NULL};
     char **phone = *remote->name ? named_phone : any_phone;

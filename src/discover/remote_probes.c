@@ -24,20 +24,41 @@ static bool is_platform(const char *text)
            strlen(text) < sizeof((struct dp_pushable){0}.platform);
 }
 
-static void add(struct dp_pushables *probes, const char *platform, const char *path)
+/* Every call pays for this, so it keeps no copy and takes eight bytes a step. */
+static bool hash_file(const char *path, uint64_t *hash)
 {
-    if (probes->count == DP_COUNT(probes->items) || !is_platform(platform) ||
-        find(probes, platform))
-        return;
-    struct dp_pushable probe = {0};
-    dp_copy(probe.platform, sizeof probe.platform, platform);
-    if (dp_file_read(path, MAX_PROBE_BYTES, &probe.content) == DEVPICK_OK)
-        probes->items[probes->count++] = probe;
-    else
-        free(probe.content.data);
+    FILE *file = dp_file_open(path);
+    if (!file)
+        return false;
+    setvbuf(file, NULL, _IONBF, 0);
+    uint64_t words[4096];
+    uint64_t sum = DP_HASH_START;
+    for (size_t count; (count = fread(words, 1, sizeof words, file));) {
+        memset((char *)words + count, 0, sizeof words - count);
+        for (size_t i = 0; 8 * i < count; i++)
+            sum = ((sum << 29 | sum >> 35) ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    bool whole = !ferror(file);
+    fclose(file);
+    *hash = sum;
+    return whole;
 }
 
-void dp_pushables_load(struct dp_pushables *probes)
+static void add(struct dp_pushables *probes, const char *platform, const char *path,
+                struct dp_text *tags)
+{
+    uint64_t hash;
+    if (probes->count == DP_COUNT(probes->items) || !is_platform(platform) ||
+        find(probes, platform) || !hash_file(path, &hash))
+        return;
+    struct dp_pushable *probe = &probes->items[probes->count++];
+    dp_copy(probe->platform, sizeof probe->platform, platform);
+    if (!(probe->path = strdup(path)))
+        dp_note_out_of_memory();
+    dp_text_add(tags, "%s-" DEVPICK_VERSION "-%016" PRIx64 " ", platform, hash);
+}
+
+void dp_pushables_load(struct dp_pushables *probes, struct dp_text *tags)
 {
     static const char prefix[] = DP_PROBE_NAME "-";
     probes->count = 0;
@@ -46,35 +67,31 @@ void dp_pushables_load(struct dp_pushables *probes)
         struct dp_listing files = dp_list(folder.text, prefix);
         for (size_t i = 0; i < files.count; i++)
             add(probes, dp_after(files.names[i], prefix),
-                dp_path("%s/%s", folder.text, files.names[i]).text);
+                dp_path("%s/%s", folder.text, files.names[i]).text, tags);
         dp_listing_free(&files);
     }
     struct dp_path own;
     if (dp_probe_find(&own) == DEVPICK_OK)
-        add(probes, DP_PLATFORM, own.text);
+        add(probes, DP_PLATFORM, own.text, tags);
 }
 
 void dp_pushables_free(struct dp_pushables *probes)
 {
     while (probes->count)
-        free(probes->items[--probes->count].content.data);
+        free(probes->items[--probes->count].path);
 }
 
-void dp_pushables_add_tags(const struct dp_pushables *probes, struct dp_text *tags)
-{
-    for (const struct dp_pushable *probe = probes->items; probe < probes->items + probes->count;
-         probe++)
-        dp_text_add(tags, "%s-" DEVPICK_VERSION "-%016" PRIx64 " ", probe->platform,
-                    dp_hash_bytes(DP_HASH_START, probe->content.data, probe->content.length));
-}
-
-devpick_status dp_pushables_find(const struct dp_pushables *probes, const char *platform,
-                                 const struct dp_text **content)
+devpick_status dp_pushables_pack(const struct dp_pushables *probes, const char *platform,
+                                 struct dp_text *parcel)
 {
     const struct dp_pushable *probe = find(probes, platform);
     if (probe) {
-        *content = &probe->content;
-        return DEVPICK_OK;
+        struct dp_text content = {0};
+        devpick_status status = dp_file_read(probe->path, MAX_PROBE_BYTES, &content);
+        dp_text_add(parcel, "%zu\n", content.length);
+        dp_text_add_bytes(parcel, dp_text_get(&content), content.length);
+        free(content.data);
+        return status;
     }
     /* The advice is a command to paste, so the far machine's words may not add to it. */
     if (!is_platform(platform))

@@ -7,7 +7,7 @@
 
 struct dp_pushable {
     char platform[48];
-    struct dp_text content;
+    char *path;
 };
 
 struct dp_pushables {
@@ -15,12 +15,11 @@ struct dp_pushables {
     size_t count;
 };
 
-void dp_pushables_load(struct dp_pushables *probes);
+/* Adds a word to `tags` for each: its platform, the version and a hash of its content. */
+void dp_pushables_load(struct dp_pushables *probes, struct dp_text *tags);
 void dp_pushables_free(struct dp_pushables *probes);
-/* Adds a word for each: its platform, the version and a hash of its content. */
-void dp_pushables_add_tags(const struct dp_pushables *probes, struct dp_text *tags);
-/* If there is none, the error says how to get one. */
-devpick_status dp_pushables_find(const struct dp_pushables *probes, const char *platform,
-                                 const struct dp_text **content);
+/* Adds a line with its size, and its bytes. If there is none, the error says how to get one. */
+devpick_status dp_pushables_pack(const struct dp_pushables *probes, const char *platform,
+                                 struct dp_text *parcel);
 
 #endif

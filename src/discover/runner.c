@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The probe keeps the deadline; this much later it has itself failed. */
 static const double GRACE_SECONDS = 2;
@@ -58,8 +59,12 @@ struct exchange {
 
 static devpick_status take_message(struct exchange *exchange, json_t *message)
 {
+    if (dp_get_text(message, "error"))
+        return dp_fail(DEVPICK_ERROR_FAILED, DP_PROBE_NAME ": %s", dp_get_text(message, "error"));
     if (!exchange->greeted) {
         exchange->greeted = true;
+        if (!dp_known(dp_get_integer(message, "protocol")))
+            return dp_fail(DEVPICK_ERROR_FAILED, "the program that ran is not " DP_PROBE_NAME);
         if (dp_get_integer(message, "protocol") == DP_PROTOCOL)
             return DEVPICK_OK;
         return dp_fail(DEVPICK_ERROR_FAILED,
@@ -80,22 +85,45 @@ static devpick_status take_message(struct exchange *exchange, json_t *message)
     return DEVPICK_OK;
 }
 
-static devpick_status collect(struct exchange *exchange, double deadline)
+static devpick_status collect(struct exchange *exchange)
 {
+    const struct dp_runner *runner = exchange->runner;
+    struct dp_child *probe = &exchange->probe;
+    /* The far end of a link has nobody to work for once its output is closed. */
+    int link = runner->be_probe && dp_is_linux ? STDOUT_FILENO : -1;
+    struct dp_countdown countdown = dp_countdown(runner->timeout + GRACE_SECONDS);
     devpick_status status = DEVPICK_OK;
-    for (bool late = false; status == DEVPICK_OK && exchange->awaited && !late;) {
-        /* Replies that arrived while this process was stopped still count. */
-        size_t received = exchange->probe.received.length;
-        late = dp_now() >= deadline;
-        if (!dp_children_wait(&exchange->probe, 1, -1, deadline))
-            break;
-        late = exchange->probe.channel < 0 || (late && exchange->probe.received.length == received);
-        for (const char *line; status == DEVPICK_OK && (line = dp_child_line(&exchange->probe));) {
-            json_t *message = json_loads(line, 0, NULL);
-            status = take_message(exchange, message);
+    while (status == DEVPICK_OK && exchange->awaited && probe->channel >= 0 &&
+           dp_countdown_runs(&countdown)) {
+        size_t received = probe->received.length;
+        if (!dp_children_wait(probe, 1, link, dp_countdown_next(&countdown)))
+            return dp_fail(DEVPICK_ERROR_FAILED, "cancelled");
+        if (runner->on_wait && probe->received.length == received)
+            runner->on_wait(runner->context);
+        for (const char *line; status == DEVPICK_OK && (line = dp_child_line(probe));) {
+            json_t *message = dp_json_read(line, strlen(line));
+            status = dp_shortage() ? DEVPICK_ERROR_MEMORY : take_message(exchange, message);
             json_decref(message);
         }
     }
+    return status;
+}
+
+/* If the probe does not take it, that shows when the replies are awaited. */
+static devpick_status send_request(const struct exchange *exchange, const json_t *jobs)
+{
+    double timeout = exchange->runner->timeout;
+    json_t *request =
+        json_pack("{si sf sO}", "protocol", DP_PROTOCOL, "timeout", timeout, "jobs", jobs);
+    struct dp_text line = {0};
+    char *text = dp_json_dump(request, false);
+    dp_text_add(&line, "%s\n", text ? text : "");
+    devpick_status status = dp_settle(DEVPICK_OK);
+    if (status == DEVPICK_OK)
+        dp_child_send(&exchange->probe, &line, timeout + GRACE_SECONDS);
+    free(line.data);
+    free(text);
+    json_decref(request);
     return status;
 }
 
@@ -109,9 +137,8 @@ static devpick_status run_in_probe(const struct dp_runner *runner, const json_t 
                                 : start_probe(runner->command, &exchange.probe);
     if (status != DEVPICK_OK)
         return status;
-    dp_message_send(exchange.probe.channel, json_pack("{si sf sO}", "protocol", DP_PROTOCOL,
-                                                      "timeout", runner->timeout, "jobs", jobs));
-    status = collect(&exchange, dp_now() + runner->timeout + GRACE_SECONDS);
+    if ((status = send_request(&exchange, jobs)) == DEVPICK_OK)
+        status = collect(&exchange);
     bool hung = status == DEVPICK_OK && exchange.awaited && exchange.probe.channel >= 0;
     struct dp_text ending = {0};
     dp_child_finish(&exchange.probe, hung ? 0 : dp_now() + GRACE_SECONDS, &ending);
@@ -146,6 +173,7 @@ devpick_status dp_runner_run(const struct dp_runner *runner, const json_t *jobs,
     devpick_status status = dp_settle(DEVPICK_OK);
     for (size_t i = 0; status == DEVPICK_OK && i < json_array_size(jobs); i++)
         dp_append(*replies, runner->in_process ? run_here(runner, jobs, i) : json_null());
+    status = dp_settle(status);
     if (status == DEVPICK_OK && !runner->in_process && json_array_size(jobs))
         status = run_in_probe(runner, jobs, *replies);
     return dp_settle(status);

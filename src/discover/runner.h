@@ -15,6 +15,8 @@ struct dp_runner {
     double timeout; /* seconds, for each job */
     /* Optional: hears how a job is getting on, and returns false to cancel them all. */
     bool (*on_event)(void *context, size_t job, json_t *event);
+    /* Optional: called several times a second while the probe is silent. */
+    void (*on_wait)(void *context);
     void *context;
 };
 

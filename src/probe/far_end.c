@@ -5,14 +5,15 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { EXIT_OTHER_PROTOCOL = 2 };
 
 static bool say(const char *kind, const json_t *message)
 {
     char *text = dp_json_dump(message, false);
-    bool said =
-        text && printf("\n" DP_REMOTE_MARK "%s %s\n", kind, text) > 0 && fflush(stdout) == 0;
+    bool said = text && !dp_shortage() && printf("\n" DP_REMOTE_MARK "%s %s\n", kind, text) > 0 &&
+                fflush(stdout) == 0;
     free(text);
     return said;
 }
@@ -45,20 +46,33 @@ static devpick_status answer(const json_t *request, void (*be_probe)(void *), js
     return dp_settle(status);
 }
 
+/* NULL at the end of the input. */
+static json_t *next_request(void)
+{
+    struct dp_text line = {0};
+    for (int byte; (byte = getchar()) != EOF && byte != '\n';)
+        dp_text_add_bytes(&line, &(char){(char)byte}, 1);
+    json_t *request = line.data ? dp_json_read(line.data, line.length) : NULL;
+    free(line.data);
+    return request;
+}
+
 int dp_far_end_serve(const char *first_request, void (*be_probe)(void *unused))
 {
-    json_t *request = json_loads(first_request, 0, NULL);
-    int exit_status = dp_get_integer(request, "protocol") == DP_PROTOCOL ? 0 : EXIT_OTHER_PROTOCOL;
-    for (bool more = exit_status == 0; more;) {
+    json_t *request = dp_json_read(first_request, strlen(first_request));
+    bool understood = dp_get_integer(request, "protocol") == DP_PROTOCOL;
+    while (understood && request && !dp_shortage()) {
         json_t *reply = json_object();
         if (answer(request, be_probe, reply) != DEVPICK_OK)
             dp_put_text(reply, "error", dp_error_message());
-        more = say("reply", reply) && dp_get_flag(request, "stay");
+        bool more = say("reply", reply) && dp_get_flag(request, "stay");
         json_decref(reply);
         json_decref(request);
-        request = more ? json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
-        more = request != NULL;
+        request = more ? next_request() : NULL;
     }
     json_decref(request);
-    return exit_status;
+    if (dp_settle(DEVPICK_OK) == DEVPICK_OK)
+        return understood ? 0 : EXIT_OTHER_PROTOCOL;
+    fprintf(stderr, "devpick-probe: %s\n", dp_error_message());
+    return 1;
 }

@@ -55,5 +55,8 @@ json_t *dp_job_run(const json_t *job, struct dp_listener listener)
                         : dp_reply_new(status == DEVPICK_ERROR_NO_MATCH ? "absent" : "failed",
                                        dp_error_message());
     dp_put(reply, "result", result);
-    return reply;
+    if (dp_settle(DEVPICK_OK) == DEVPICK_OK)
+        return reply;
+    json_decref(reply);
+    return dp_reply_new("failed", dp_error_message());
 }

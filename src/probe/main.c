@@ -18,6 +18,16 @@ static void send_reply(size_t index, json_t *reply)
     dp_message_send(DP_CHANNEL, reply);
 }
 
+/* Says so without allocating. */
+static void report_shortage(void)
+{
+    if (dp_settle(DEVPICK_OK) == DEVPICK_OK)
+        return;
+    char line[64];
+    snprintf(line, sizeof line, "{\"error\":\"%s\"}", dp_error_message());
+    dp_channel_send(DP_CHANNEL, line);
+}
+
 static bool send_event(void *context, const json_t *event)
 {
     return dp_message_send(DP_CHANNEL,
@@ -26,17 +36,22 @@ static bool send_event(void *context, const json_t *event)
 
 static void do_work(void *line)
 {
-    json_t *job = json_loads(line, 0, NULL);
+    json_t *job = dp_json_read(line, strlen(line));
     dp_enter_probe();
-    send_reply((size_t)dp_get_integer(job, "index"),
-               dp_job_run(job, (struct dp_listener){send_event, job}));
+    if (job)
+        send_reply((size_t)dp_get_integer(job, "index"),
+                   dp_job_run(job, (struct dp_listener){send_event, job}));
+    report_shortage();
+    json_decref(job);
 }
 
 static devpick_status start_worker(json_t *job, size_t index, struct dp_child *worker)
 {
     dp_put_integer(job, "index", (int64_t)index);
     char *line = dp_json_dump(job, false);
-    devpick_status status = line ? dp_child_fork(do_work, line, worker) : dp_fail_memory();
+    devpick_status status = dp_settle(DEVPICK_OK);
+    if (status == DEVPICK_OK)
+        status = dp_child_fork(do_work, line, worker);
     free(line);
     return status;
 }
@@ -80,11 +95,10 @@ static void supervise(const json_t *jobs, double timeout, struct dp_child *worke
             waiting--;
         }
     }
-    double deadline = dp_now() + timeout;
-    for (bool last_look = false; waiting && !last_look;) {
-        /* One more look after the deadline, in case this process was stopped meanwhile. */
-        last_look = dp_now() >= deadline;
-        if (!dp_children_wait(workers, count, DP_CHANNEL, deadline))
+    struct dp_countdown countdown = dp_countdown(timeout);
+    for (bool runs = true; waiting && runs; runs = dp_countdown_runs(&countdown)) {
+        if (!dp_children_wait(workers, count, DP_CHANNEL, dp_countdown_next(&countdown)) ||
+            dp_shortage())
             break;
         for (size_t i = 0; i < count; i++)
             if (!replied[i] && (replied[i] = attend(&workers[i], i)))
@@ -93,7 +107,7 @@ static void supervise(const json_t *jobs, double timeout, struct dp_child *worke
     for (size_t i = 0; i < count; i++)
         if (!replied[i])
             give_up(&workers[i], i, timeout);
-    deadline = dp_now() + EXIT_SECONDS;
+    double deadline = dp_now() + EXIT_SECONDS;
     for (size_t i = 0; i < count; i++)
         dp_child_finish(&workers[i], deadline, NULL);
 }
@@ -102,21 +116,26 @@ static json_t *read_request(void)
 {
     struct dp_child caller = {.channel = DP_CHANNEL};
     const char *line = dp_child_await_line(&caller);
-    json_t *request = line ? json_loads(line, 0, NULL) : NULL;
+    json_t *request = line ? dp_json_read(line, strlen(line)) : NULL;
     free(caller.received.data);
     return request;
 }
 
 static bool serve(void)
 {
+    dp_channel_follow_caller();
     dp_message_send(DP_CHANNEL, json_pack("{si}", "protocol", DP_PROTOCOL));
     json_t *request = read_request();
     const json_t *jobs = dp_get(request, "jobs");
     struct dp_child *workers = calloc(json_array_size(jobs) + 1, sizeof *workers);
     bool *replied = calloc(json_array_size(jobs) + 1, sizeof *replied);
-    bool ready = workers && replied && dp_get_integer(request, "protocol") == DP_PROTOCOL;
+    if (!workers || !replied)
+        dp_note_out_of_memory();
+    bool ready =
+        workers && replied && !dp_shortage() && dp_get_integer(request, "protocol") == DP_PROTOCOL;
     if (ready)
         supervise(jobs, dp_get_real(request, "timeout"), workers, replied);
+    report_shortage();
     free(replied);
     free(workers);
     json_decref(request);

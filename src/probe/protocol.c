@@ -8,7 +8,7 @@ bool dp_message_send(int channel, json_t *message)
 {
     char *line = dp_json_dump(message, false);
     json_decref(message);
-    bool sent = line && dp_channel_send(channel, line);
+    bool sent = line && !dp_shortage() && dp_channel_send(channel, line);
     free(line);
     return sent;
 }

@@ -3,7 +3,7 @@
  *   probe:  {"protocol": 1}
  *   caller: {"protocol": 1, "timeout": seconds, "jobs": [...]}
  *   probe:  a reply for each job, as it ends, with its index as "job"; before that, any number
- *           of {"event": {...}, "job": index}
+ *           of {"event": {...}, "job": index}; or at any point {"error": text}, if it cannot go on
  *
  * The probe runs each job in a process of its own, and ends them all if the caller hangs up.
  *
@@ -23,7 +23,7 @@
 enum { DP_PROTOCOL = 1 };
 #define DP_REMOTE_MARK "devpick-says:"
 
-/* Takes over the reference to `message`. */
+/* Takes over the reference to `message`. Sends nothing if memory ran out in building it. */
 bool dp_message_send(int channel, json_t *message);
 
 #endif

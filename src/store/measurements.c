@@ -53,12 +53,38 @@ static struct dp_path record_file(const json_t *key)
 static json_t *load_record(const json_t *key)
 {
     json_t *record;
-    if (dp_json_load(record_file(key).text, &record) != DEVPICK_OK)
+    devpick_status status = dp_json_load(record_file(key).text, &record);
+    if (status == DEVPICK_ERROR_MEMORY)
+        dp_note_out_of_memory();
+    if (status != DEVPICK_OK)
         return NULL;
     if (dp_get_integer(record, "format") > FORMAT || json_equal(dp_get(record, "conditions"), key))
         return record;
     json_decref(record);
     return NULL;
+}
+
+/* Gives the route a record's figures, if it has any and they are well formed. */
+static bool take_figures(const json_t *record, struct dp_route *route)
+{
+    json_t *measured = dp_get(record, "measured");
+    if (!measured || dp_get_integer(record, "format") != FORMAT)
+        return false;
+    const struct dp_speeds *speeds = &route->measured;
+    if (dp_route_set_measured(route, json_incref(measured)) == DEVPICK_OK &&
+        (speeds->fp32_gflops > 0 || speeds->fp64_gflops > 0 || speeds->memory_gb_s > 0))
+        return true;
+    dp_route_set_measured(route, NULL);
+    return false;
+}
+
+/* Figures that were taken through another API show under that one, where it is listed. */
+static bool shows_elsewhere(const json_t *record, const struct devpick_device *device)
+{
+    for (size_t i = 0; i < device->route_count; i++)
+        if (dp_get_is(record, "measured.through", dp_get_text(device->routes[i].json, "api")))
+            return true;
+    return false;
 }
 
 void dp_measurements_attach(struct dp_snapshot *snapshot)
@@ -69,10 +95,8 @@ void dp_measurements_attach(struct dp_snapshot *snapshot)
              route++) {
             json_t *key = conditions(snapshot, device, route);
             json_t *record = load_record(key);
-            json_t *measured = dp_get(record, "measured");
-            if (measured && dp_get_integer(record, "format") == FORMAT &&
-                dp_route_set_measured(route, json_incref(measured)) != DEVPICK_OK)
-                dp_route_set_measured(route, NULL);
+            if (!shows_elsewhere(record, device))
+                take_figures(record, route);
             json_decref(record);
             json_decref(key);
         }
@@ -83,7 +107,9 @@ static devpick_status write_record(json_t *key, const struct dp_route *route)
 {
     json_t *stored = load_record(key);
     int64_t format = dp_get_integer(stored, "format");
-    bool is_good = dp_get(stored, "measured") && !dp_get_flag(stored, "measured.disturbed");
+    struct dp_route earlier = {.json = json_object()};
+    bool is_good = take_figures(stored, &earlier) && !earlier.disturbed;
+    json_decref(earlier.json);
     json_decref(stored);
     if (format > FORMAT)
         return dp_fail(DEVPICK_ERROR_FILE, "%s has format %lld, from a later devpick",
@@ -101,6 +127,16 @@ static devpick_status write_record(json_t *key, const struct dp_route *route)
     return status;
 }
 
+/* A writer that is killed leaves its draft, which is a record's name with more after it. */
+static void remove_old_drafts(void)
+{
+    struct dp_listing files = dp_list(state_file("").text, "");
+    for (size_t i = 0; i < files.count; i++)
+        if (dp_name_matches(files.names[i], "????????????????.json.????????????????"))
+            dp_file_remove_if_older(state_file(files.names[i]).text, 86400);
+    dp_listing_free(&files);
+}
+
 devpick_status dp_measurement_save(const struct dp_snapshot *snapshot,
                                    const struct devpick_device *device,
                                    const struct dp_route *route)
@@ -111,6 +147,7 @@ devpick_status dp_measurement_save(const struct dp_snapshot *snapshot,
     devpick_status status = dp_folder_make(folder.text);
     if (status != DEVPICK_OK)
         return status;
+    remove_old_drafts();
     json_t *key = conditions(snapshot, device, route);
     /* Else a disturbed figure could overwrite a good one that arrived since the look. */
     int lock = dp_lock_take(state_file("lock").text, hash_of(key), dp_now() + 2);

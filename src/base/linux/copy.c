@@ -18,6 +18,7 @@ devpick_status dp_child_fork(dp_work *work, void *line, struct dp_child *child)
     pid_t pid = fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        signal(SIGTERM, SIG_DFL);
         dup3(ends[1], DP_CHANNEL, O_CLOEXEC);
         close(ends[0]);
         close(ends[1]);

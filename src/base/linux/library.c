@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,17 +13,32 @@
 #define WSL_FOLDER "/usr/lib/wsl/lib"
 #define ROCM_FOLDER "/opt/rocm/lib"
 
+/* In English, which dlerror() speaks only under the C locale. */
+static struct dp_path loader_error(void)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    locale_t hosts = uselocale(plain);
+    const char *cause = dlerror();
+    struct dp_path error = dp_path("%.4000s", cause ? cause : "no reason");
+    uselocale(hosts);
+    if (plain)
+        freelocale(plain);
+    return error;
+}
+
 static devpick_status fail_to_open(const char *name)
 {
-    const char *cause = dlerror();
+    struct dp_path error = loader_error();
+    const char *cause = error.text;
     /* The message starts with the file that is missing, which may be one that `name` needs. */
-    const char *rest = cause ? dp_after(cause, name) : NULL;
-    bool missing = rest && dp_after(rest, ": cannot open shared object file");
-    if (cause && !missing) /* as Android words it */
+    const char *rest = dp_after(cause, name);
+    bool starved = dp_contains(cause, "too many open") || dp_contains(cause, "cannot allocate");
+    bool missing = rest && dp_after(rest, ": cannot open shared object file") && !starved;
+    if (!missing) /* as Android words it */
         missing = strcmp(cause, dp_path("dlopen failed: library \"%s\" not found", name).text) == 0;
     if (strchr(name, '/') ? !dp_file_exists(name) : missing)
         return dp_fail(DEVPICK_ERROR_NO_MATCH, "%s is not installed", name);
-    return dp_fail(DEVPICK_ERROR_FAILED, "cannot load %s: %s", name, cause ? cause : "no reason");
+    return dp_fail(DEVPICK_ERROR_FAILED, "cannot load %s: %s", name, cause);
 }
 
 static devpick_status open_file(const char *name, void **library)

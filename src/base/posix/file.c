@@ -1,4 +1,5 @@
 #include "base/os.h"
+#include "base/posix/posix.h"
 #include "base/system.h"
 
 #include <dirent.h>
@@ -7,6 +8,7 @@
 #include <fnmatch.h>
 #include <grp.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,7 +25,15 @@ int dp_os_open(const char *path, enum dp_os_purpose purpose)
         [DP_OS_NEW_SHARED] = O_WRONLY | O_CREAT | O_EXCL,
         [DP_OS_LOCKS] = O_RDWR | O_CREAT | O_NOFOLLOW,
     };
-    return open(path, flags[purpose] | O_CLOEXEC, purpose == DP_OS_NEW_SHARED ? 0666 : 0600);
+    int file;
+    do
+        file = open(path, flags[purpose] | O_CLOEXEC, purpose == DP_OS_NEW_SHARED ? 0666 : 0600);
+    while (file < 0 && errno == EINTR);
+    if (file < 0)
+        dp_note_shortage(errno);
+    /* A program that has closed its standard streams may still print to them. */
+    bool written = purpose != DP_OS_READ && purpose != DP_OS_PEEK;
+    return written && file >= 0 && file <= STDERR_FILENO ? dp_posix_move_up(file) : file;
 }
 
 int64_t dp_os_read(int file, void *bytes, size_t count)
@@ -33,6 +43,15 @@ int64_t dp_os_read(int file, void *bytes, size_t count)
 
 int64_t dp_os_write(int file, const void *bytes, size_t count)
 {
+    /* A write that starts at the limit of `ulimit -f` raises a signal that ends the program. */
+    struct rlimit limit;
+    struct stat facts;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+        fstat(file, &facts) == 0 && S_ISREG(facts.st_mode) &&
+        (rlim_t)facts.st_size >= limit.rlim_cur) {
+        errno = EFBIG;
+        return -1;
+    }
     return write(file, bytes, count);
 }
 
@@ -76,8 +95,10 @@ void dp_os_each_entry(const char *folder, void (*visit)(void *context, const cha
                       void *context)
 {
     DIR *stream = opendir(folder);
-    if (!stream)
+    if (!stream) {
+        dp_note_shortage(errno);
         return;
+    }
     for (const struct dirent *entry; (entry = readdir(stream));)
         visit(context, entry->d_name);
     closedir(stream);
@@ -123,8 +144,10 @@ int dp_file_access(const char *path)
 int dp_file_try_open(const char *path)
 {
     int file = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (file < 0)
+    if (file < 0) {
+        dp_note_shortage(errno);
         return errno;
+    }
     close(file);
     return 0;
 }

@@ -4,6 +4,8 @@
 
 #include "base/process.h"
 
+#include <spawn.h>
+
 /* No child inherits its ends. */
 int dp_posix_socket_pair(int ends[2]);
 int dp_posix_rename_if_absent(const char *from, const char *to);
@@ -16,6 +18,9 @@ void dp_posix_name_process(const char *name);
 devpick_status dp_posix_open_channel(int ends[2]);
 devpick_status dp_posix_adopt(const char *name, int error, int pid, const int ends[2],
                               struct dp_child *child);
+/* With no signal blocked. Returns 0, or the errno. */
+int dp_posix_spawn(pid_t *pid, char *const argv[], const posix_spawn_file_actions_t *actions,
+                   char *const variables[]);
 /* Moves a descriptor clear of those that shell scripts redirect. */
 int dp_posix_move_up(int file);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/fork.h"
 #include "base/posix/posix.h"
 
 #include <errno.h>
@@ -9,7 +10,6 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -34,19 +34,30 @@ devpick_status dp_posix_open_channel(int ends[2])
     return dp_fail(DEVPICK_ERROR_FAILED, "cannot open a socket: %s", dp_reason(EMFILE).text);
 }
 
+/* Signals that the host ignores, as under nohup, stay ignored: they are sent to its whole group.
+ * The exceptions are those by which children are managed. */
+int dp_posix_spawn(pid_t *pid, char *const argv[], const posix_spawn_file_actions_t *actions,
+                   char *const variables[])
+{
+    posix_spawnattr_t attributes;
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGTERM);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    int error = posix_spawnp(pid, argv[0], actions, &attributes, argv, variables);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
 /* `given` has what the child gets as each of its first descriptors; -1 leads nowhere. */
 static int spawn(char *const argv[], const int given[DP_CHANNEL + 1], pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t all;
-    sigset_t none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
     int error = 0;
     for (int stream = 0; stream <= DP_CHANNEL && !error; stream++)
@@ -54,9 +65,8 @@ static int spawn(char *const argv[], const int given[DP_CHANNEL + 1], pid_t *pid
                     ? posix_spawn_file_actions_adddup2(&actions, given[stream], stream)
                     : posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
     if (!error)
-        error = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
+        error = dp_posix_spawn(pid, argv, &actions, environ);
     posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
     return error;
 }
 
@@ -68,7 +78,8 @@ devpick_status dp_posix_adopt(const char *name, int error, int pid, const int en
         close(ends[0]);
         return dp_fail(DEVPICK_ERROR_FAILED, "cannot start %s: %s", name, dp_reason(error).text);
     }
-    *child = (struct dp_child){.pid = pid, .channel = ends[0]};
+    dp_forks_watch();
+    *child = (struct dp_child){.pid = pid, .channel = ends[0], .fork_count = dp_fork_count()};
     return DEVPICK_OK;
 }
 
@@ -97,7 +108,7 @@ devpick_status dp_child_spawn_filter(char *const argv[], struct dp_child streams
     }
     close(errors[1]);
     if (status == DEVPICK_OK)
-        streams[1] = (struct dp_child){.channel = errors[0]};
+        streams[1] = (struct dp_child){.channel = errors[0], .fork_count = dp_fork_count()};
     else
         close(errors[0]);
     return status;
@@ -107,20 +118,32 @@ static void hang_up(struct dp_child *child)
 {
     if (child->channel < 0)
         return;
-    shutdown(child->channel, SHUT_RDWR);
+    /* Closing is not enough if a forked copy has it too; but such a copy must only close. */
+    if (child->fork_count == dp_fork_count())
+        shutdown(child->channel, SHUT_RDWR);
     close(child->channel);
     child->channel = -1;
 }
 
-static void receive(struct dp_child *child)
+/* Also if the host has reaped it, after which its pid may be another's. */
+static bool has_ended(const struct dp_child *child)
+{
+    siginfo_t ending = {0};
+    return child->pid > 0 &&
+           (waitid(P_PID, (id_t)child->pid, &ending, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+            ending.si_pid != 0);
+}
+
+static void receive(struct dp_child *child, bool ended)
 {
     char chunk[32768];
     ssize_t count = recv(child->channel, chunk, sizeof chunk, MSG_DONTWAIT);
-    if (count < 0 && (errno == EINTR || errno == EAGAIN))
+    if (count < 0 && (errno == EINTR || (errno == EAGAIN && !ended)))
         return;
-    if (count > 0 && child->received.length < DP_MAX_RECEIVED)
+    size_t before = child->received.length;
+    if (count > 0 && before < DP_MAX_RECEIVED)
         dp_text_add_bytes(&child->received, chunk, (size_t)count);
-    else
+    if (child->received.length == before)
         hang_up(child);
 }
 
@@ -139,10 +162,11 @@ bool dp_children_wait(struct dp_child *children, size_t count, int parent, doubl
     for (size_t i = 0; i < count; i++)
         watched[i] = (struct pollfd){.fd = children[i].channel, .events = POLLIN};
     watched[count] = (struct pollfd){.fd = parent, .events = POLLHUP}; /* macOS has to be asked */
-    poll(watched, (nfds_t)count + 1, poll_time(deadline));
+    bool quiet = poll(watched, (nfds_t)count + 1, poll_time(deadline)) <= 0;
+    /* A process that a child started may keep its channel open after its end. */
     for (size_t i = 0; i < count; i++)
-        if (watched[i].revents)
-            receive(&children[i]);
+        if (watched[i].revents || (quiet && children[i].channel >= 0 && has_ended(&children[i])))
+            receive(&children[i], quiet);
     bool parent_listens = !watched[count].revents;
     free(watched);
     return parent_listens;
@@ -169,7 +193,7 @@ bool dp_child_send(const struct dp_child *child, const struct dp_text *text, dou
 
 void dp_child_interrupt(const struct dp_child *child)
 {
-    if (child->pid > 0)
+    if (child->pid > 0 && !has_ended(child))
         kill(child->pid, SIGTERM);
 }
 

@@ -1,0 +1,5 @@
+#include "base/process.h"
+
+void dp_channel_follow_caller(void)
+{
+}
