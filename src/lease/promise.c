@@ -24,13 +24,14 @@ struct tenancy {
 
 static void add_tenants(const struct dp_ledger *ledger, uint32_t key, struct tenancy *tenancy)
 {
-    for (const struct dp_claim *claim = ledger->claims;
-         claim < ledger->claims + ledger->holder_count; claim++)
+    for (size_t holder = 0; holder < ledger->holder_count; holder++) {
+        const struct dp_claim *claim = &ledger->claims[holder];
         for (size_t i = 0; claim->reserve && i < claim->card_count; i++)
             if (claim->cards[i].key == key && tenancy->count < ledger->holder_count)
                 tenancy->tenants[tenancy->count++] =
                     (struct tenant){claim, .foreign = claim->cards[i].foreign_mib * DP_MIB,
                                     .is_ancestor = dp_claim_is_ancestor(claim, ledger)};
+    }
 }
 
 static void find_tenants(const struct dp_ledger *ledger, const char *id, struct tenancy *tenancy)
