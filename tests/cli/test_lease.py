@@ -65,6 +65,20 @@ def test_a_release_frees_the_card_though_a_forked_child_lives(server):
     assert [program.line() for _ in range(4)][-1] == "cuda:0 71"
 
 
+def test_threads_take_turns_in_a_host_that_forks_and_ignores_sigchld(server, steps):
+    server.fit(2)
+    assert steps("deaf crowd") == ["deaf", "24 served alone"]
+
+
+def test_a_wait_leaves_closed_standard_streams_closed(server):
+    server.fit(1)
+    holder = server.hold()
+    program = server.spawn("mute", "deaf", "take", "keep", "streams", "try", program=PROGRAM)
+    eventually(lambda: server.waiters() == [program.pid])
+    holder.end()
+    assert [program.line() for _ in range(6)][2:] == ["cuda:0 71", "keep 0", "0 open", BUSY]
+
+
 def test_inside_a_job_a_program_can_lease_the_jobs_card(server, devpick):
     server.fit(2)
     assert devpick.out("run", "cuda:1", "--", BUILD / PROGRAM, "try") == "cuda:0 71"

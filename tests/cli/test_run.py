@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from harness import BUILD, by_spec
@@ -137,6 +138,37 @@ def test_a_job_that_closes_its_descriptors_keeps_its_lease(server):
     assert f" {job.pid} " in server.refusal()
     job.process.kill()
     eventually(lambda: not server.leases())
+
+
+def keepers(devpick):
+    ledger = str(devpick.folder / "locks/devpick.leases")
+    return [
+        int(link.parts[2])
+        for link in (Path("/proc", pid, "fd/0") for pid in os.listdir("/proc") if pid.isdigit())
+        if target_of(link) == ledger
+    ]
+
+
+def target_of(link):
+    try:
+        return os.readlink(link)
+    except OSError:
+        return None
+
+
+def test_the_keeper_lasts_as_long_as_its_job_and_no_longer(server, devpick):
+    server.fit(1)
+    job = server.hold(
+        command=python("import os; os.closerange(3, 4096); input('closed\\n')"),
+        preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+    )
+    (keeper,) = eventually(lambda: keepers(devpick))
+    os.kill(keeper, signal.SIGTERM)  # as a service manager sends it to all of a job
+    assert "leased by" in server.refusal()
+    job.process.kill()  # and nobody reaps it
+    eventually(lambda: not keepers(devpick))
+    devpick.error(126, "run", "--", devpick.folder)
+    eventually(lambda: not keepers(devpick))
 
 
 def test_a_descendant_keeps_the_lease_after_the_job(server):

@@ -1,18 +1,27 @@
 /* Uses leases as a program would: lease STEP... Each step prints a line.
  *
- *   take, try, share, cancel   take a lease: waiting, not waiting, reserving, or giving up when
- * told threads                    eight threads try at once, and keep what they get release the
- * newest lease fork                       a child releases its copies and ends orphan a child keeps
- * its copies until standard input ends select                     a plain selection pause until a
- * line comes */
+ * - take, try, share, cancel: takes a lease, by waiting, not waiting, reserving, or giving up.
+ * - release, keep, variables: does so with the newest lease.
+ * - threads: eight try at once, and keep what they get.
+ * - crowd: eight wait, hold and release in a loop, while this one forks.
+ * - fork: a child releases its copies and ends.
+ * - orphan: a child keeps its copies until standard input ends.
+ * - deaf, mute: ignores SIGCHLD; closes the standard streams.
+ * - streams: counts those that are open.
+ * - select: makes a plain selection.
+ * - pause: waits for a line. */
 #include <devpick.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { THREADS = 8, MOST = 64 };
+enum { THREADS = 8, MOST = 64, ROUNDS = 3 };
 
 struct attempt {
     devpick_lease_options options;
@@ -22,12 +31,28 @@ struct attempt {
 
 static struct attempt attempts[MOST];
 static size_t count;
+static FILE *out;
+static atomic_int users[MOST]; /* by the card's number */
+static atomic_int served;
+
+static void say(const char *line)
+{
+    fprintf(out, "%s\n", line);
+}
 
 static bool give_up(void *context, const char *reason)
 {
     (void)context;
-    printf("told %.*s\n", (int)strcspn(reason, "\n"), reason);
+    fprintf(out, "told %.*s\n", (int)strcspn(reason, "\n"), reason);
     return false;
+}
+
+static void stop_if_out_of_memory(devpick_status status)
+{
+    if (status == DEVPICK_OK || !strstr(devpick_error(), "memory"))
+        return;
+    fputs(devpick_error(), stderr);
+    exit(1);
 }
 
 static void *take(void *argument)
@@ -45,6 +70,7 @@ static void *take(void *argument)
                      30);
     else
         snprintf(attempt->line, sizeof attempt->line, "error %d", status);
+    stop_if_out_of_memory(status);
     devpick_selection_free(selection);
     devpick_snapshot_free(snapshot);
     return NULL;
@@ -59,7 +85,7 @@ static void race(void)
     }
     for (size_t i = 0; i < THREADS; i++) {
         pthread_join(threads[i], NULL);
-        puts(attempts[count++].line);
+        say(attempts[count++].line);
     }
 }
 
@@ -80,7 +106,50 @@ static void fork_child(bool outlives)
     }
     if (!outlives)
         waitpid(child, NULL, 0);
-    puts("forked");
+    say("forked");
+}
+
+static void *take_turns(void *unused)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        struct attempt attempt = {0};
+        take(&attempt);
+        if (!attempt.lease)
+            break;
+        atomic_int *card = &users[strtol(attempt.line + strlen("cuda:"), NULL, 10)];
+        served += ++*card == 1;
+        usleep(2000);
+        --*card;
+        devpick_lease_release(attempt.lease);
+    }
+    return unused;
+}
+
+/* Its children, which share whatever was open, outlive all the threads. */
+static void crowd(void)
+{
+    pthread_t threads[THREADS];
+    pid_t children[THREADS];
+    for (size_t i = 0; i < THREADS; i++) {
+        pthread_create(&threads[i], NULL, take_turns, NULL);
+        usleep(3000);
+        if ((children[i] = fork()) == 0)
+            _exit((int)sleep(100));
+    }
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < THREADS; i++)
+        if (children[i] > 0 && kill(children[i], SIGKILL) == 0)
+            waitpid(children[i], NULL, 0);
+    fprintf(out, "%d served alone\n", served);
+}
+
+static void show_variables(const devpick_lease *lease)
+{
+    char *lines;
+    stop_if_out_of_memory(devpick_lease_variables(lease, &lines));
+    fprintf(out, "%.*s\n", (int)strcspn(lines, "\n"), lines);
+    devpick_free(lines);
 }
 
 static void select_plainly(void)
@@ -89,24 +158,38 @@ static void select_plainly(void)
     devpick_selection *selection = NULL;
     if (devpick_snapshot_take(NULL, &snapshot) == DEVPICK_OK &&
         devpick_select(snapshot, NULL, &selection) == DEVPICK_OK)
-        puts(devpick_selection_spec(selection, 0));
+        say(devpick_selection_spec(selection, 0));
     devpick_selection_free(selection);
     devpick_snapshot_free(snapshot);
 }
 
 static void step(const char *name)
 {
+    devpick_lease *newest = count ? attempts[count - 1].lease : NULL;
     if (strcmp(name, "threads") == 0) {
         race();
     } else if (strcmp(name, "release") == 0 && count) {
         devpick_lease_release(attempts[--count].lease);
-        puts("released");
+        say("released");
     } else if (strcmp(name, "fork") == 0 || strcmp(name, "orphan") == 0) {
         fork_child(name[0] == 'o');
+    } else if (strcmp(name, "crowd") == 0) {
+        crowd();
+    } else if (strcmp(name, "keep") == 0 && newest) {
+        fprintf(out, "keep %d\n", devpick_lease_keep_across_exec(newest));
+    } else if (strcmp(name, "variables") == 0 && newest) {
+        show_variables(newest);
+    } else if (strcmp(name, "deaf") == 0) {
+        say(signal(SIGCHLD, SIG_IGN) == SIG_ERR ? "failed" : name);
+    } else if (strcmp(name, "mute") == 0) {
+        say(close(0) || close(1) || close(2) ? "failed" : name);
+    } else if (strcmp(name, "streams") == 0) {
+        fprintf(out, "%d open\n",
+                (fcntl(0, F_GETFD) >= 0) + (fcntl(1, F_GETFD) >= 0) + (fcntl(2, F_GETFD) >= 0));
     } else if (strcmp(name, "select") == 0) {
         select_plainly();
     } else if (strcmp(name, "pause") == 0) {
-        puts(getchar() == EOF ? "ended" : "resumed");
+        say(getchar() == EOF ? "ended" : "resumed");
     } else {
         attempts[count].options = (devpick_lease_options){
             .no_wait = strcmp(name, "try") == 0,
@@ -114,15 +197,16 @@ static void step(const char *name)
             .waiting = strcmp(name, "cancel") == 0 ? give_up : NULL,
         };
         take(&attempts[count]);
-        puts(attempts[count++].line);
+        say(attempts[count++].line);
     }
 }
 
 int main(int argc, char **argv)
 {
-    for (int i = 1; i < argc && count + THREADS <= MOST; i++) {
+    out = fdopen(dup(STDOUT_FILENO), "w");
+    for (int i = 1; out && i < argc && count + THREADS <= MOST; i++) {
         step(argv[i]);
-        fflush(stdout);
+        fflush(out);
     }
     release_all();
     return 0;
