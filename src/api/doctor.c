@@ -1,4 +1,3 @@
-
 #include "api/handles.h"
 #include "bundle/bundle.h"
 #include "decide/diagnose/diagnose.h"

@@ -123,7 +123,7 @@ static void report_prohibition(struct dp_exam *exam, const struct devpick_device
 {
     json_t *finding = dp_finding_add(exam, DP_FAULT, "compute_prohibited", device,
                                      "is in a compute mode that forbids all use");
-    dp_finding_advise_host(exam, finding, "Set the default mode.", NULL);
+    dp_finding_advise_host(exam, finding, "Set the default mode with nvidia-smi.", NULL);
     dp_finding_fix_with(finding, "sudo nvidia-smi -i ", dp_pci_text(device->pci).text,
                         " --compute-mode=DEFAULT");
 }

@@ -88,7 +88,7 @@ json_t *dp_diagnose_against(const struct dp_snapshot *snapshot, const struct dp_
 {
     static void (*const checks[])(struct dp_exam *) = {
         dp_check_drivers, dp_check_masks, check_devices, dp_check_standard,
-        check_presence,   check_leases,   check_skipped,
+        check_presence,   check_leases,   check_skipped, dp_adapt_to_system,
     };
     struct dp_exam exam = {
         .snapshot = snapshot,

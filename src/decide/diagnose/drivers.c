@@ -116,11 +116,11 @@ static void report_cuda(struct dp_exam *exam, const json_t *cuda)
         report_mismatch(exam, "cuda", cuda);
         break;
     case CUDA_BAD_COMPAT:
-        dp_finding_advise(
-            add(exam, "cuda", "version_mismatch",
-                "libcuda is newer than the kernel module, which only data-centre GPUs allow"),
-            "Remove the cuda-compat package, or upgrade the driver and reboot.",
-            strstr(library_of(cuda), "/compat/") ? WITHOUT("/compat") : NULL);
+        dp_finding_advise(add(exam, "cuda", "version_mismatch",
+                              "CUDA's library is newer than the kernel module, which only "
+                              "data-centre GPUs allow"),
+                          "Remove the cuda-compat package, or upgrade the driver and reboot.",
+                          strstr(library_of(cuda), "/compat/") ? WITHOUT("/compat") : NULL);
         break;
     case CUDA_NOT_READY:
         dp_finding_advise_host(
@@ -133,9 +133,9 @@ static void report_cuda(struct dp_exam *exam, const json_t *cuda)
         dp_finding_advise_host(
             exam,
             add(exam, "cuda", "driver_fails",
-                "CUDA does not start (cuInit gave 999), as happens after a suspend or without "
-                "/dev/nvidia-uvm"),
-            "End the programs that use CUDA, and reload the nvidia_uvm module.",
+                "CUDA does not start (cuInit gave 999), as happens after a suspend"),
+            "End the programs that use CUDA, and reload the nvidia_uvm module, which also makes a "
+            "missing /dev/nvidia-uvm.",
             "sudo rmmod nvidia_uvm; sudo nvidia-modprobe -u -c 0");
         break;
     case CUDA_FORKED:

@@ -44,5 +44,7 @@ void dp_check_masks(struct dp_exam *exam);
 void dp_check_access(struct dp_exam *exam, const struct devpick_device *device);
 void dp_check_installation(struct dp_exam *exam, const struct devpick_device *device);
 void dp_check_health(struct dp_exam *exam, const struct devpick_device *device);
+/* After all checks: replaces the remedies that are Linux's alone. */
+void dp_adapt_to_system(struct dp_exam *exam);
 
 #endif

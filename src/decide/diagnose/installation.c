@@ -118,7 +118,8 @@ void dp_check_installation(struct dp_exam *exam, const struct devpick_device *de
     else if (device->state == DP_BROKEN && !has_driver_down(exam, device))
         report_no_api(exam, device);
     else if (lacks_cuda(exam, device))
-        dp_finding_advise(dp_finding_add(exam, DP_NOTE, "no_cuda", device,
-                                         "works, but not with CUDA: libcuda is not installed"),
-                          install_advice(exam, device), NULL);
+        dp_finding_advise(
+            dp_finding_add(exam, DP_NOTE, "no_cuda", device,
+                           "works, but not with CUDA: its CUDA library is not installed"),
+            install_advice(exam, device), NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "decide/diagnose/exam.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,15 @@ struct dp_figures dp_figures_typical(const struct dp_figures *const *all, size_t
     return typical;
 }
 
+/* Not with %.1f, whose point is the host program's locale's. */
+static void add_figure(struct dp_text *text, double value, bool with_tenths)
+{
+    if (with_tenths)
+        dp_text_add(text, "%lld.%lld", llround(10 * value) / 10, llround(10 * value) % 10);
+    else
+        dp_text_add(text, "%.0f", value);
+}
+
 void dp_figures_compare(const struct dp_figures *own, const struct dp_figures *reference,
                         double tolerance, struct dp_text *shortfalls)
 {
@@ -63,10 +73,13 @@ void dp_figures_compare(const struct dp_figures *own, const struct dp_figures *r
         if (!dp_known(value) || normal <= 0 ||
             value >= normal * (1 - tolerance * compared[i].slack))
             continue;
-        int decimals = normal < 100;
+        bool small = normal < 100;
         dp_text_separate(shortfalls, ", ");
-        dp_text_add(shortfalls, "%.0f%% in %s (%.*f against %.*f %s)", 100 * (1 - value / normal),
-                    compared[i].what, decimals, value, decimals, normal, compared[i].unit);
+        dp_text_add(shortfalls, "%.0f%% in %s (", 100 * (1 - value / normal), compared[i].what);
+        add_figure(shortfalls, value, small);
+        dp_text_add(shortfalls, " against ");
+        add_figure(shortfalls, normal, small);
+        dp_text_add(shortfalls, " %s)", compared[i].unit);
     }
 }
 
@@ -146,7 +159,8 @@ size_t dp_check_siblings(struct dp_sibling **samples, size_t count, double toler
         dp_note_out_of_memory();
         return 0;
     }
-    qsort(samples, count, sizeof(struct dp_sibling *), by_model);
+    if (count)
+        qsort(samples, count, sizeof(struct dp_sibling *), by_model);
     size_t with_siblings = 0;
     for (size_t first = 0, size; first < count; first += size) {
         for (size = 0;

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char SEATING[] = "Check that each card is seated and powered, and read 'sudo dmesg'.";
+static const char SEATING[] =
+    "Check that each card is seated and powered, and read the system's log.";
 
 /* The driver's own share varies between versions by less than this. */
 static const double MEMORY_SLACK = 0.02;
