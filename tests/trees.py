@@ -99,3 +99,17 @@ def radeon(root, model, bus, used=0, partitions=1, domain=0, peers=0, **more):
         write(root / KFD / f"topology/nodes/{node}", files)
         write(root, {f"dev/dri/renderD{127 + node}": ""})
     return root
+
+
+def workstation(root):
+    """A job in a cgroup, on a host with a partitioned Radeon and a card without a driver."""
+    limits = {"memory.max": 8 * GIB, "cpu.max": "200000 100000", "cpuset.cpus.effective": "0-2"}
+    cgroup2(host(root, cores=4), "/job", {"/job": limits})
+    radeon(root, "mi300x", 3, used=GIB, partitions=2, uevent="DRIVER=amdgpu\nPCI_CLASS=30000")
+    files = {
+        "proc/self/cgroup": "0::/job\n1:name=systemd:/",
+        "proc/cpuinfo": "vendor_id\t: AuthenticAMD\nflags\t\t: sse2 avx2\nmodel name\t: EPYC",
+        f"{KFD}/proc/77/vram_1001": GIB,
+        "proc/77/comm": "train",
+    }
+    return pci(write(root, files), "0000:01:00.0", "10de:2684")

@@ -27,15 +27,13 @@ static void ask_system(const char *name, struct dp_property *value)
         get(name, value->text);
 }
 
-static void read_file(const char *path, const char *name, struct dp_property *value)
+static void read_file(const char *folder, const char *name, struct dp_property *value)
 {
-    struct dp_text lines = {0};
-    if (dp_file_read(path, DP_MIB, &lines) == DEVPICK_OK) {
-        const char *found = dp_field(lines.data, name);
-        if (found)
-            snprintf(value->text, sizeof value->text, "%.*s", (int)strcspn(found, "\r\n"), found);
-    }
-    free(lines.data);
+    char *lines = dp_attribute_whole(folder, "build.prop", DP_MIB);
+    const char *found = dp_field(lines, name);
+    if (found)
+        snprintf(value->text, sizeof value->text, "%.*s", (int)strcspn(found, "\n"), found);
+    free(lines);
 }
 
 struct dp_property dp_android_property(const char *root, const char *const *names)
@@ -46,7 +44,7 @@ struct dp_property dp_android_property(const char *root, const char *const *name
         if (!*root)
             ask_system(*names, &value);
         for (size_t i = 0; i < DP_COUNT(partitions) && !*value.text; i++)
-            read_file(dp_path("%s/%s/build.prop", root, partitions[i]).text, *names, &value);
+            read_file(dp_path("%s/%s", root, partitions[i]).text, *names, &value);
     }
     return value;
 }

@@ -3,24 +3,71 @@
 #include "base/os.h"
 #include "base/quantity.h"
 #include "base/trace.h"
+#include "base/tree.h"
 
 #include <string.h>
 #include <unistd.h>
 
+enum { PAGE = 4096 };
+
+static int open_attribute(const char *path)
+{
+    return dp_tree_admits(path) ? dp_os_open(path, DP_OS_PEEK) : -1;
+}
+
+/* Takes out what an editor or a transfer on Windows adds, and tells the tracer of the rest. */
+static void accept_text(const char *path, char *text)
+{
+    const char *in = dp_after(text, "\xEF\xBB\xBF");
+    char *out = text;
+    for (in = in ? in : text; *in; in++)
+        if (*in != '\r')
+            *out++ = *in;
+    *out = '\0';
+    if (dp_after(text, "\xFF\xFE"))
+        dp_tree_refuse(path, "is not UTF-8 text: save it as UTF-8");
+    dp_trace(DP_TRACE_FILE, path, text, (size_t)(out - text));
+}
+
 char *dp_attribute_text(const char *folder, const char *name, char *buffer, size_t size)
 {
-    /* Non-blocking, so that a pipe in a captured tree cannot hang the reader. */
     struct dp_path path = dp_path("%s/%s", folder, name);
-    int file = dp_os_open(path.text, DP_OS_PEEK);
+    int file = open_attribute(path.text);
     if (file < 0)
         return NULL;
-    int64_t length = dp_os_read(file, buffer, size - 1);
+    /* Sysfs hands over a long list a page at a time; anything less is the end. */
+    size_t length = 0;
+    int64_t count;
+    do {
+        count = dp_os_read(file, buffer + length, size - 1 - length);
+        length += (size_t)dp_most(count, 0);
+    } while (count == PAGE);
     close(file);
-    if (length < 0)
+    if (count < 0)
         return NULL;
     buffer[length] = '\0';
-    dp_trace(DP_TRACE_FILE, path.text, buffer, (size_t)length);
+    accept_text(path.text, buffer);
     return dp_trim(buffer);
+}
+
+char *dp_attribute_whole(const char *folder, const char *name, int64_t limit)
+{
+    struct dp_path path = dp_path("%s/%s", folder, name);
+    int file = open_attribute(path.text);
+    if (file < 0)
+        return NULL;
+    struct dp_text text = {0};
+    char chunk[4 * PAGE];
+    int64_t total = 0;
+    for (int64_t count; total <= limit && (count = dp_os_read(file, chunk, sizeof chunk)) > 0;
+         total += count)
+        dp_text_add_bytes(&text, chunk, (size_t)count);
+    close(file);
+    if (total > limit)
+        dp_tree_refuse(path.text, dp_path("is over the limit of %s", dp_size(limit).text).text);
+    if (text.data)
+        accept_text(path.text, text.data);
+    return text.data;
 }
 
 static int64_t leading_number(const char *text)
@@ -70,11 +117,23 @@ int64_t dp_field_number(const char *lines, const char *key)
     return leading_number(dp_field(lines, key));
 }
 
-int64_t dp_node_memory(const char *root, int64_t node)
+int64_t dp_field_kib(const char *lines, const char *key)
+{
+    int64_t kib = dp_field_number(lines, key);
+    return dp_known(kib) && kib <= DP_MAX_BYTES / DP_KIB ? kib * DP_KIB : DP_UNKNOWN;
+}
+
+int64_t dp_node_memory(const char *root, int64_t node, const char *key)
 {
     char buffer[256];
     struct dp_path name = dp_path("sys/devices/system/node/node%lld/meminfo", (long long)node);
-    int64_t kib = dp_field_number(dp_attribute_text(root, name.text, buffer, sizeof buffer),
-                                  dp_path("Node %lld MemTotal", (long long)node).text);
-    return dp_known(kib) && kib <= DP_MAX_BYTES / DP_KIB ? kib * DP_KIB : DP_UNKNOWN;
+    return dp_field_kib(dp_attribute_text(root, name.text, buffer, sizeof buffer),
+                        dp_path("Node %lld %s", (long long)node, key).text);
+}
+
+int64_t dp_node_of_nvidia_card(const char *root, const char *address)
+{
+    char buffer[512];
+    struct dp_path name = dp_path("proc/driver/nvidia/gpus/%s/numa_status", address);
+    return dp_field_number(dp_attribute_text(root, name.text, buffer, sizeof buffer), "Node");
 }

@@ -6,14 +6,20 @@
 
 /* The start of a small kernel file, trimmed; NULL if it cannot be read. */
 char *dp_attribute_text(const char *folder, const char *name, char *buffer, size_t size);
-/* Its leading number, decimal or 0x hexadecimal; DP_UNKNOWN if it has none. */
+/* The whole of a long one, as far as `limit` bytes, for free(); NULL if it is empty or missing. */
+char *dp_attribute_whole(const char *folder, const char *name, int64_t limit);
+/* A small one's leading number, decimal or 0x hexadecimal; DP_UNKNOWN if it has none. */
 int64_t dp_attribute_number(const char *folder, const char *name);
 /* The last part of the target of a symbolic link; "" if it is none. */
 struct dp_path dp_attribute_link(const char *folder, const char *name);
 /* In lines of "key value", "key: value" or "key=value", what follows the key; or NULL. */
 const char *dp_field(const char *lines, const char *key);
 int64_t dp_field_number(const char *lines, const char *key);
-/* The bytes of a NUMA node under a root, or DP_UNKNOWN. */
-int64_t dp_node_memory(const char *root, int64_t node);
+/* In bytes, a number that is given in KiB. */
+int64_t dp_field_kib(const char *lines, const char *key);
+/* A NUMA node's "MemTotal" or "MemFree" in bytes, or DP_UNKNOWN. */
+int64_t dp_node_memory(const char *root, int64_t node, const char *key);
+/* On POWER9 and Grace, NVIDIA's driver adds a card's memory to the kernel's as a NUMA node. */
+int64_t dp_node_of_nvidia_card(const char *root, const char *address);
 
 #endif

@@ -1,5 +1,8 @@
 #include "base/cpuset.h"
 
+#include "base/attribute.h"
+#include "base/tree.h"
+
 void dp_cpuset_add(struct dp_cpuset *set, int64_t cpu)
 {
     if (cpu >= 0 && cpu < DP_MAX_CPUS)
@@ -41,6 +44,14 @@ void dp_cpuset_unite(struct dp_cpuset *set, const struct dp_cpuset *other)
         set->words[i] |= other->words[i];
 }
 
+static void add_range(struct dp_cpuset *set, int64_t first, int64_t last)
+{
+    for (; first <= last; first = (first / 64 + 1) * 64) {
+        uint64_t up_to_last = last / 64 > first / 64 ? UINT64_MAX : UINT64_MAX >> (63 - last % 64);
+        set->words[first / 64] |= up_to_last & UINT64_MAX << first % 64;
+    }
+}
+
 bool dp_cpuset_parse(const char *list, struct dp_cpuset *set)
 {
     *set = (struct dp_cpuset){0};
@@ -54,11 +65,26 @@ bool dp_cpuset_parse(const char *list, struct dp_cpuset *set)
             if (!dp_scan_integer(&at, 10, &last))
                 return false;
         }
-        for (int64_t cpu = first; cpu <= last && cpu < DP_MAX_CPUS; cpu++)
-            dp_cpuset_add(set, cpu);
+        if (first > last || last >= DP_MAX_CPUS)
+            return false;
+        add_range(set, first, last);
         if (*at != ',')
-            return !*at && dp_cpuset_next(set, -1) >= 0;
+            return !*at;
     }
+    return false;
+}
+
+bool dp_cpuset_read(const char *folder, const char *name, struct dp_cpuset *set)
+{
+    char buffer[4 * DP_MAX_CPUS]; /* the longest list is "0-1,3-4,..." */
+    const char *list = dp_attribute_text(folder, name, buffer, sizeof buffer);
+    if (dp_cpuset_parse(list, set))
+        return true;
+    if (list && *list)
+        dp_tree_refuse(
+            dp_path("%s/%s", folder, name).text,
+            dp_path("is not a list such as 0-3,8 of numbers below %d", DP_MAX_CPUS).text);
+    *set = (struct dp_cpuset){0};
     return false;
 }
 

@@ -17,8 +17,10 @@ int dp_cpuset_next(const struct dp_cpuset *set, int cpu);
 int dp_cpuset_count(const struct dp_cpuset *set);
 void dp_cpuset_intersect(struct dp_cpuset *set, const struct dp_cpuset *other);
 void dp_cpuset_unite(struct dp_cpuset *set, const struct dp_cpuset *other);
-/* "0-3,8". False if it is NULL, malformed or empty. */
+/* "0-3,8". False if it is NULL, malformed, empty or past DP_MAX_CPUS. */
 bool dp_cpuset_parse(const char *list, struct dp_cpuset *set);
+/* The same from a kernel file. The set is empty after a failure. */
+bool dp_cpuset_read(const char *folder, const char *name, struct dp_cpuset *set);
 void dp_cpuset_format(const struct dp_cpuset *set, struct dp_text *list);
 
 /* The CPUs that this process may run on. */

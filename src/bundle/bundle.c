@@ -4,23 +4,28 @@
 #include "bundle/capture.h"
 #include "bundle/tar.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FOLDER "devpick-bundle"
 
 /* A tar file starts with the name of its first entry. */
-static bool may_replace(const char *path)
+static devpick_status check_replaceable(const char *path)
 {
-    if (!dp_file_is_plain(path))
-        return !dp_file_exists(path);
-    FILE *file = dp_file_open(path);
-    if (!file)
-        return false;
-    char start[sizeof FOLDER "/"] = "";
-    size_t count = fread(start, 1, sizeof start - 1, file);
-    fclose(file);
-    return !count || strcmp(start, FOLDER "/") == 0;
+    bool replaceable = !dp_file_exists(path);
+    if (dp_file_is_plain(path)) {
+        FILE *file = dp_file_open(path);
+        if (!file)
+            return dp_fail(DEVPICK_ERROR_FILE, "cannot read %s: %s", path, dp_reason(errno).text);
+        char start[sizeof FOLDER "/"] = "";
+        size_t count = fread(start, 1, sizeof start - 1, file);
+        replaceable = count ? strcmp(start, FOLDER "/") == 0 : !ferror(file);
+        fclose(file);
+    }
+    return replaceable ? DEVPICK_OK
+                       : dp_fail(DEVPICK_ERROR_FILE,
+                                 "%s exists and is not a bundle: name another file", path);
 }
 
 static void add_snapshot(struct dp_aliases *aliases, const json_t *snapshot, struct dp_text *tar)
@@ -35,15 +40,15 @@ static void add_snapshot(struct dp_aliases *aliases, const json_t *snapshot, str
 
 devpick_status dp_bundle_save(const json_t *snapshot, const char *root, const char *path)
 {
-    if (!may_replace(path))
-        return dp_fail(DEVPICK_ERROR_FILE, "%s exists and is not a bundle: name another file",
-                       path);
+    devpick_status status = check_replaceable(path);
+    if (status != DEVPICK_OK)
+        return status;
     struct dp_aliases aliases = dp_aliases_new();
     struct dp_text tar = {0};
     dp_tar_add_folder(&tar, FOLDER);
     add_snapshot(&aliases, snapshot, &tar);
-    devpick_status status =
-        root && dp_has_linux_files(root) ? dp_capture(root, &aliases, FOLDER, &tar) : DEVPICK_OK;
+    if (root && dp_has_linux_files(root))
+        status = dp_capture(root, &aliases, FOLDER, &tar);
     dp_tar_finish(&tar);
     if ((status = dp_settle(status)) == DEVPICK_OK)
         status = dp_file_replace_bytes(path, tar.data, tar.length, true);

@@ -18,7 +18,7 @@ struct capture {
     const char *root;
     struct dp_aliases *aliases;
     json_t *tree;
-    json_t *cgroup_points;
+    json_t *cgroup_points; /* a node with an entry for each */
     struct dp_text mount_table;
 };
 
@@ -54,7 +54,7 @@ static void note_mount(void *context, const struct dp_mount *mount)
     struct dp_text *table = &capture->mount_table;
     if (!mount->is_cgroup)
         return;
-    dp_append(capture->cgroup_points, json_string_nocheck(dp_path("%s/", mount->point).text));
+    entry_of(capture->cgroup_points, mount->point, strlen(mount->point));
     dp_text_add(table, "1 1 0:0 ");
     dp_alias_path(capture->aliases, mount->base, strlen(mount->base), table);
     dp_text_add(table, " ");
@@ -68,10 +68,9 @@ static void note_mount(void *context, const struct dp_mount *mount)
 
 static bool is_in_cgroup(const struct capture *capture, const char *path)
 {
-    size_t index;
-    const json_t *point;
-    json_array_foreach (capture->cgroup_points, index, point)
-        if (dp_after(path, json_string_value(point)))
+    const json_t *points = dp_get(capture->cgroup_points, "entries");
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
+        if (json_object_getn(points, path, (size_t)(slash - path)))
             return true;
     return false;
 }
@@ -208,7 +207,7 @@ devpick_status dp_capture(const char *root, struct dp_aliases *aliases, const ch
     struct capture capture = {.root = *root ? root : "/.",
                               .aliases = aliases,
                               .tree = json_object(),
-                              .cgroup_points = json_array()};
+                              .cgroup_points = json_object()};
     dp_text_add(&capture.mount_table, "1 1 0:0 / / rw - rootfs none rw\n");
     dp_mounts_each(capture.root, note_mount, &capture);
     devpick_status status = listen_to_scan(&capture);

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import resource
+import signal
 import socket
 import subprocess
 
@@ -171,3 +173,30 @@ def test_relative_paths_are_replaced_too(devpick):
     saved = snapshots.machine(backends={"vulkan": {"status": "ok", "unloadable": [driver]}})
     _, text = bundle(devpick, *devpick.machine(saved))
     assert "secret" not in text and "invalid ELF header" in text
+
+
+@pytest.mark.parametrize(("signals", "status"), [(signal.SIG_IGN, 1), (signal.SIG_DFL, None)])
+def test_a_write_that_fails_or_is_killed_keeps_the_earlier_bundle(devpick, signals, status):
+    def leave_no_room():
+        signal.signal(signal.SIGXFSZ, signals)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    root = trees.workstation(devpick.folder / "root")
+    _, earlier = bundle(devpick, "--root", root)
+    path = devpick.folder / "report.tar"
+    arguments = ("doctor", "--root", root, "--bundle", path)
+    result = devpick.run(*arguments, status=status, preexec_fn=leave_no_room)
+    assert path.read_text(encoding="latin-1") == earlier
+    if status:
+        assert "cannot write" in result.stderr
+        assert list(devpick.folder.glob("report*")) == [path]
+    else:
+        assert result.returncode not in (0, 3)
+
+
+def test_a_tree_with_windows_line_ends_replays(devpick):
+    root = trees.workstation(devpick.folder / "root")
+    (root / "proc/self/cgroup").write_bytes(b"0::/job\r\n1:name=systemd:/\r\n")
+    folder, _ = bundle(devpick, "--root", root)
+    assert listed(devpick, "--root", folder)["host"]["memory"]["limit"] == 8 << 30

@@ -177,3 +177,42 @@ def test_this_machine_agrees_with_lscpu(devpick):
     assert cpu["packages"] == len({row["socket"] for row in rows})
     if os.uname().machine == "x86_64":
         assert cpu["name"] in report_of("lscpu")
+
+
+def test_cpu_lists_longer_than_a_page_are_kept_whole(devpick, tmp_path):
+    even = ",".join(map(str, range(0, 8192, 2)))
+    root = trees.write(tmp_path / "root", {"sys/devices/system/cpu/online": even})
+    cpu = host_of(devpick, root)["cpu"]
+    assert (cpu["logical"], cpu["usable_cpus"], cpu["worker_cpus"]) == (4096, even, even)
+
+
+@pytest.mark.parametrize("online", ["0-63", "1-64", "63-64", "5,62-129,8191"])
+def test_cpu_ranges_around_the_ends_of_words(devpick, tmp_path, online):
+    root = trees.write(tmp_path / "root", {"sys/devices/system/cpu/online": online})
+    assert host_of(devpick, root)["cpu"]["usable_cpus"] == online
+
+
+def test_cores_outside_the_last_level_cache_do_not_hide_it(devpick, root):
+    cache = root / "sys/devices/system/cpu/cpu0/cache"
+    trees.write(cache, {"index0/size": "48K", "index1/size": "24576K"})
+    trees.write(cache, {"index1/shared_cpu_list": "0-5"})
+    assert host_of(devpick, root)["cpu"]["last_level_cache"] == 24 << 20
+
+
+def test_kinds_of_cores_are_not_ranked_without_their_speeds(devpick, root):
+    for cpu in range(8):
+        design = {"regs/identification/midr_el1": "0x410fd050" if cpu < 6 else "0x410fd410"}
+        trees.write(root / f"sys/devices/system/cpu/cpu{cpu}", design)
+    assert "core_kinds" not in host_of(devpick, root)["cpu"]
+
+
+def test_a_cgroup_mounted_from_a_dash(devpick, root):
+    trees.cgroup2(root, "/a", {"/a": usage(8, 0)})
+    trees.write(root, {"proc/self/mountinfo": "30 25 0:26 / /sys/fs/cgroup rw - cgroup2 - rw"})
+    assert host_of(devpick, root)["memory"]["limit"] == 8 * GIB
+
+
+def test_wild_sizes_do_not_cost_the_snapshot(devpick, root):
+    arc = f"c_min 4 0\nsize 4 {2**62}"
+    trees.write(root, {"proc/meminfo": "MemFree: 1024 kB", "proc/spl/kstat/zfs/arcstats": arc})
+    assert host_of(devpick, root)["cpu"]["logical"] == 8

@@ -168,3 +168,26 @@ def test_a_phones_gpu(devpick, root, tmp_path):
     files = {"sys/class/misc/mali0/device/gpuinfo": "Mali-G78 20 cores r1p1 0x9202"}
     (mali,) = cards(devpick, trees.write(tmp_path / "other", files))
     assert (mali["name"], mali["kind"], mali["compute_units"]) == ("Mali-G78", "integrated", 20)
+
+
+def test_a_wild_clock_costs_only_the_rated_speeds(devpick, root):
+    path = trees.radeon(root, "rx6800xt", 3) / trees.KFD / "topology/nodes/1/properties"
+    path.write_text(f"max_engine_clk_fcompute {2**62}\n{path.read_text()}")
+    (card,) = cards(devpick, root)
+    assert (card["compute_units"], list(card["rated"])) == (72, ["memory_gb_s"])
+
+
+def test_a_cards_compute_units_are_unknown_if_a_partitions_are(devpick, root):
+    path = trees.radeon(root, "mi300x", 3, partitions=2) / trees.KFD / "topology/nodes/2/properties"
+    path.write_text(f"simd_per_cu 0\n{path.read_text()}")
+    assert [card.get("compute_units") for card in cards(devpick, root)] == [None, 152, None]
+
+
+@pytest.mark.parametrize(("namespace", "name"), [(4026531836, "train"), (4026532501, None)])
+def test_a_containers_programs_do_not_name_the_hosts_processes(devpick, root, namespace, name):
+    files = {f"{trees.KFD}/proc/77/vram_1001": GIB, "proc/77/comm": "train"}
+    trees.write(trees.radeon(root, "mi210", 3), files | {f"{trees.KFD}/proc/77/vram_\udcff": 1})
+    (root / "proc/self/ns").mkdir(parents=True)
+    (root / "proc/self/ns/pid").symlink_to(f"pid:[{namespace}]")
+    (process,) = cards(devpick, root)[0]["processes"]
+    assert (process["pid"], process.get("name")) == (77, name)

@@ -36,8 +36,9 @@ void dp_amd_put_target(json_t *sighting, const char *key, int64_t target)
 
 static void put_rate(json_t *sighting, const char *key, double millions, int64_t a, int64_t b)
 {
-    if (millions > 0 && a > 0 && b > 0)
-        dp_put_real(dp_object_in(sighting, "rated"), key, millions * (double)a * (double)b / 1e3);
+    double billions = millions * (double)a * (double)b / 1e3;
+    if (millions > 0 && a > 0 && b > 0 && billions < (double)DP_MAX_BYTES)
+        dp_put_real(dp_object_in(sighting, "rated"), key, billions);
 }
 
 void dp_amd_describe(const struct dp_amd_chip *chip, json_t *sighting)

@@ -117,9 +117,16 @@ static void put_links(const struct dp_kfd *kfd, const struct dp_kfd_node *node, 
         if (!peer || dp_kfd_card(peer) == dp_kfd_card(node) || json_object_get(peers, id.text))
             continue;
         dp_put_flag(peers, id.text, true);
-        dp_append(dp_array_in(card, "links"), json_pack("{ss ss}", "id", id.text, "type", "xgmi"));
+        json_t *entry = dp_append(dp_array_in(card, "links"), json_object());
+        dp_put_text(entry, "id", id.text);
+        dp_put_text(entry, "type", "xgmi");
     }
     json_decref(peers);
+}
+
+static int64_t known_sum(int64_t a, int64_t b)
+{
+    return dp_known(a) && dp_known(b) ? a + b : DP_UNKNOWN;
 }
 
 static void describe_whole(const struct survey *survey, struct span span, json_t *card)
@@ -129,8 +136,8 @@ static void describe_whole(const struct survey *survey, struct span span, json_t
     for (size_t i = 1; i < span.count; i++) {
         struct dp_amd_chip part;
         int64_t more = read_chip(&survey->kfd, &span.nodes[i], &part);
-        bytes = dp_known(bytes) && dp_known(more) ? bytes + more : DP_UNKNOWN;
-        chip.compute_units += part.compute_units;
+        bytes = known_sum(bytes, more);
+        chip.compute_units = known_sum(chip.compute_units, part.compute_units);
     }
     if (dp_get_is(card, "state", dp_state_name(DP_PARTITIONED)) && survey->kfd.partial)
         bytes = chip.compute_units = DP_UNKNOWN;

@@ -12,9 +12,12 @@ static void put_throttling(const struct dp_card *card)
         {"thermal", {"thermal", "ratl", "vr_thermalert"}},
     };
     bool xe = dp_get_is(card->sighting, "kernel_driver", "xe");
+    struct dp_path owner =
+        xe ? dp_path("%s", card->folder) : dp_card_entry(card->folder, "drm", "card");
+    if (!*owner.text)
+        return;
     struct dp_path folder =
-        xe ? dp_path("%s/tile0/gt0/freq0/throttle", card->folder)
-           : dp_path("%s/gt/gt0", dp_card_entry(card->folder, "drm", "card").text);
+        dp_path("%s/%s", owner.text, xe ? "tile0/gt0/freq0/throttle" : "gt/gt0");
     int64_t status = dp_attribute_number(folder.text, xe ? "status" : "throttle_reason_status");
     json_t *names = dp_known(status) ? dp_array_in(card->sighting, "throttle") : NULL;
     for (size_t i = 0; status > 0 && i < DP_COUNT(causes); i++) {

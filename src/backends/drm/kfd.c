@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define KFD "/sys/devices/virtual/kfd/kfd"
 
@@ -52,7 +53,7 @@ struct dp_kfd dp_kfd_read(const char *root)
     for (size_t i = 0; kfd.nodes && i < ids.count && kfd.count < DP_MAX_DEVICES; i++) {
         struct dp_kfd_node *node = &kfd.nodes[kfd.count];
         const char *digits = ids.names[i];
-        if (!dp_scan_integer(&digits, 10, &node->id))
+        if (!dp_scan_integer(&digits, 10, &node->id) || *digits)
             continue;
         char buffer[4096];
         const char *lines =
@@ -104,24 +105,34 @@ const struct dp_kfd_node *dp_kfd_peer(const struct dp_kfd *kfd, const struct dp_
     return bsearch(&peer, kfd->nodes, kfd->count, sizeof peer, lower_id_first);
 }
 
-static void add_process(const char *root, const char *pid, json_t *by_gpu)
+static void add_process(const char *root, const char *pid, bool may_name, json_t *by_gpu)
 {
     struct dp_path folder = dp_path("%s" KFD "/proc/%s", root, pid);
     struct dp_listing uses = dp_list(folder.text, "vram_");
     for (size_t i = 0; i < uses.count; i++) {
         int64_t bytes = dp_attribute_number(folder.text, uses.names[i]);
-        if (bytes <= 0 || bytes > DP_MAX_BYTES)
+        const char *gpu = uses.names[i] + strlen("vram_");
+        if (bytes <= 0 || bytes > DP_MAX_BYTES || gpu[strspn(gpu, "0123456789")])
             continue;
-        json_t *entry =
-            dp_append(dp_array_in(by_gpu, dp_after(uses.names[i], "vram_")), json_object());
+        json_t *entry = dp_append(dp_array_in(by_gpu, gpu), json_object());
         char name[64];
         dp_put_integer(entry, "pid", strtoll(pid, NULL, 10));
         dp_put_text(entry, "type", "compute");
-        dp_put_text(entry, "name",
-                    dp_attribute_text(root, dp_path("proc/%s/comm", pid).text, name, sizeof name));
+        if (may_name)
+            dp_put_text(
+                entry, "name",
+                dp_attribute_text(root, dp_path("proc/%s/comm", pid).text, name, sizeof name));
         dp_put_integer(entry, "memory", bytes);
     }
     dp_listing_free(&uses);
+}
+
+/* KFD gives the host's ids, which in a container's /proc are other programs'. The kernel fixes the
+ * number of the first namespace. */
+static bool shares_hosts_pids(const char *root)
+{
+    struct dp_path space = dp_attribute_link(root, "proc/self/ns/pid");
+    return !*space.text || strcmp(space.text, "pid:[4026531836]") == 0;
 }
 
 json_t *dp_kfd_processes(const char *root)
@@ -130,9 +141,10 @@ json_t *dp_kfd_processes(const char *root)
     if (!dp_folder_exists(folder.text))
         return NULL;
     json_t *by_gpu = json_object();
+    bool may_name = shares_hosts_pids(root);
     struct dp_listing pids = dp_list(folder.text, "");
     for (size_t i = 0; i < pids.count; i++)
-        add_process(root, pids.names[i], by_gpu);
+        add_process(root, pids.names[i], may_name, by_gpu);
     dp_listing_free(&pids);
     return by_gpu;
 }

@@ -2,8 +2,17 @@
 
 #include "base/file.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <string.h>
+
+/* A list may be absent, but a name must not depend on how much memory there was. */
+static FILE *open_if_present(const char *path)
+{
+    FILE *list = dp_file_open(path);
+    if (!list && errno == ENOMEM)
+        dp_note_out_of_memory();
+    return list;
+}
 
 static FILE *open_list(void)
 {
@@ -11,7 +20,7 @@ static FILE *open_list(void)
                                         "/usr/local/share/hwdata/pci.ids"};
     FILE *list = NULL;
     for (size_t i = 0; !list && i < DP_COUNT(paths); i++)
-        list = dp_file_open(paths[i]);
+        list = open_if_present(paths[i]);
     return list;
 }
 
@@ -45,24 +54,17 @@ static void copy_common_name(char *name, size_t size, char *entry)
 {
     char *open = strchr(entry, '[');
     char *close = strrchr(entry, ']');
-    if (open && close > open) {
+    if (open && close && close > open) {
         *close = '\0';
         entry = open + 1;
     }
     dp_copy(name, size, dp_trim(entry));
 }
 
-struct names {
-    char id[16];
-    char vendor[128];
-    char product[256];
-};
-
-static void look_up(const char *id, struct names *names)
+void dp_pci_names_find(FILE *list, const char *id, struct dp_pci_names *names)
 {
-    FILE *list = open_list();
-    if (!list)
-        return;
+    *names = (struct dp_pci_names){0};
+    dp_copy(names->id, sizeof names->id, id);
     seek_before(list, id);
     char line[512];
     while (!*names->product && fgets(line, sizeof line, list)) {
@@ -73,7 +75,6 @@ static void look_up(const char *id, struct names *names)
         else if (*names->vendor && line[0] == '\t' && strncmp(line + 1, id + 5, 4) == 0)
             copy_common_name(names->product, sizeof names->product, line + 5);
     }
-    fclose(list);
 }
 
 void dp_pci_put_name(json_t *device)
@@ -86,11 +87,14 @@ void dp_pci_put_name(json_t *device)
         return;
     }
     /* A machine's cards are mostly alike, and may be dozens. */
-    static _Thread_local struct names names;
+    static _Thread_local struct dp_pci_names names;
     if (strcmp(names.id, id) != 0) {
-        names = (struct names){0};
-        dp_copy(names.id, sizeof names.id, id);
-        look_up(id, &names);
+        names = (struct dp_pci_names){0};
+        FILE *list = open_list();
+        if (list) {
+            dp_pci_names_find(list, id, &names);
+            fclose(list);
+        }
     }
     const char *maker = names.vendor;
     for (size_t i = 0; i < DP_COUNT(brands); i++)
@@ -106,7 +110,7 @@ void dp_amd_put_name(json_t *device, int64_t revision)
 {
     const char *product = dp_after(dp_get_text_or(device, "pci_id", ""), "1002:");
     FILE *list =
-        product && dp_known(revision) ? dp_file_open("/usr/share/libdrm/amdgpu.ids") : NULL;
+        product && dp_known(revision) ? open_if_present("/usr/share/libdrm/amdgpu.ids") : NULL;
     if (!list)
         return;
     struct dp_path key = dp_path("%s,\t%02x,\t", product, (uint8_t)revision);

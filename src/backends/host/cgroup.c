@@ -3,7 +3,6 @@
 #include "base/attribute.h"
 #include "base/quantity.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,7 +41,7 @@ static bool parse_mount(char *line, struct dp_mount *mount)
     size_t count = 0;
     size_t dash = 0;
     while (count < DP_COUNT(fields) && (fields[count] = dp_split(&line, ' '))) {
-        if (count >= 6 && strcmp(fields[count], "-") == 0)
+        if (!dash && count >= 6 && strcmp(fields[count], "-") == 0)
             dash = count;
         count++;
     }
@@ -133,11 +132,9 @@ static void read_quota(const char *folder, bool v2, struct dp_cgroup_limits *lim
 
 static void read_cpuset(const char *folder, bool v2, struct dp_cgroup_limits *limits)
 {
-    char buffer[4096];
     const char *names[] = {v2 ? "cpuset.cpus.effective" : "cpuset.cpus", "cpus"};
     for (size_t i = 0; i < DP_COUNT(names) && !limits->has_cpuset; i++)
-        limits->has_cpuset = dp_cpuset_parse(
-            dp_attribute_text(folder, names[i], buffer, sizeof buffer), &limits->cpuset);
+        limits->has_cpuset = dp_cpuset_read(folder, names[i], &limits->cpuset);
 }
 
 typedef void level_reader(const char *folder, bool v2, struct dp_cgroup_limits *limits);
@@ -188,28 +185,28 @@ static const char usual_mounts[] = "none /sys/fs/cgroup cgroup2 rw\n"
                                    "none /sys/fs/cgroup/cpu cgroup cpu\n"
                                    "none /sys/fs/cgroup/cpuset cgroup cpuset\n";
 
-static struct dp_text read_mount_table(const char *root)
+static char *read_mount_table(const char *root)
 {
     static const char *const names[] = {"proc/self/mountinfo", "proc/mounts", "proc/self/mounts"};
-    struct dp_text table = {0};
-    for (size_t i = 0; i < DP_COUNT(names) && !table.length; i++)
-        dp_file_read(dp_path("%s/%s", root, names[i]).text, 64 * DP_MIB, &table);
-    if (!table.length)
-        dp_text_add(&table, "%s", usual_mounts);
+    char *table = NULL;
+    for (size_t i = 0; i < DP_COUNT(names) && !table; i++)
+        table = dp_attribute_whole(root, names[i], 64 * DP_MIB);
+    if (!table && !(table = strdup(usual_mounts)))
+        dp_note_out_of_memory();
     return table;
 }
 
 void dp_mounts_each(const char *root, void (*visit)(void *context, const struct dp_mount *mount),
                     void *context)
 {
-    struct dp_text table = read_mount_table(root);
-    char *cursor = table.data;
+    char *table = read_mount_table(root);
+    char *cursor = table;
     for (char *line; (line = dp_split(&cursor, '\n'));) {
         struct dp_mount mount;
         if (parse_mount(line, &mount))
             visit(context, &mount);
     }
-    free(table.data);
+    free(table);
 }
 
 struct reading {

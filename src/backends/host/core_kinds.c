@@ -49,10 +49,9 @@ void dp_core_kind_add(json_t *cpu, bool is_slowest, int64_t cores)
 
 void dp_core_kinds_put(const char *root, const struct dp_cpuset *cores, json_t *cpu)
 {
-    char buffer[256];
     struct dp_cpuset listed;
-    const char *list = dp_attribute_text(root, "sys/devices/cpu_atom/cpus", buffer, sizeof buffer);
-    const struct dp_cpuset *atoms = dp_cpuset_parse(list, &listed) ? &listed : NULL;
+    const struct dp_cpuset *atoms =
+        dp_cpuset_read(root, "sys/devices/cpu_atom/cpus", &listed) ? &listed : NULL;
     /* Kinds are numbered in runs, so two reads spare a uniform server hundreds. */
     if (read_kind(root, atoms, dp_cpuset_next(cores, -1)).design ==
         read_kind(root, atoms, last_of(cores)).design)
@@ -65,7 +64,7 @@ void dp_core_kinds_put(const char *root, const struct dp_cpuset *cores, json_t *
         size_t i = 0;
         while (i < count && kinds[i].design != kind.design)
             i++;
-        if (i == MAX_KINDS || !dp_known(kind.design))
+        if (i == MAX_KINDS || !dp_known(kind.design) || !dp_known(kind.speed))
             return;
         if (i == count)
             kinds[count++] = kind;

@@ -23,10 +23,11 @@ static const char *arm_core_name(const char *cpuinfo)
         int64_t part;
         const char *name;
     } cores[] = {
-        {0xd03, "Arm Cortex-A53"},  {0xd05, "Arm Cortex-A55"},   {0xd07, "Arm Cortex-A57"},
-        {0xd08, "Arm Cortex-A72"},  {0xd0b, "Arm Cortex-A76"},   {0xd0c, "Arm Neoverse N1"},
-        {0xd40, "Arm Neoverse V1"}, {0xd42, "Arm Cortex-A78AE"}, {0xd49, "Arm Neoverse N2"},
-        {0xd4f, "Arm Neoverse V2"}, {0xd85, "Arm Cortex-X925"},  {0xd87, "Arm Cortex-A725"},
+        {0xd03, "Arm Cortex-A53"},  {0xd05, "Arm Cortex-A55"},    {0xd07, "Arm Cortex-A57"},
+        {0xd08, "Arm Cortex-A72"},  {0xd0b, "Arm Cortex-A76"},    {0xd0c, "Arm Neoverse N1"},
+        {0xd40, "Arm Neoverse V1"}, {0xd42, "Arm Cortex-A78AE"},  {0xd49, "Arm Neoverse N2"},
+        {0xd4f, "Arm Neoverse V2"}, {0xd83, "Arm Neoverse V3AE"}, {0xd84, "Arm Neoverse V3"},
+        {0xd85, "Arm Cortex-X925"}, {0xd87, "Arm Cortex-A725"},   {0xd8e, "Arm Neoverse N3"},
     };
     if (dp_field_number(cpuinfo, "CPU implementer") != 0x41)
         return NULL;
@@ -78,12 +79,6 @@ static void read_android(const char *root, json_t *host)
         dp_put_text(dp_get(host, "cpu"), "name", chip.text);
 }
 
-static int64_t kib_field(const char *meminfo, const char *key)
-{
-    int64_t kib = dp_field_number(meminfo, key);
-    return dp_known(kib) && kib <= DP_MAX_BYTES / DP_KIB ? kib * DP_KIB : DP_UNKNOWN;
-}
-
 /* ZFS gives its cache back under pressure, but the kernel does not count that as available. */
 static int64_t zfs_cache(const char *root)
 {
@@ -102,25 +97,15 @@ static int64_t zfs_cache(const char *root)
     return dp_least(dp_most(values[0] - values[1], 0), DP_MAX_BYTES);
 }
 
-/* On POWER9 and Grace, NVIDIA's driver adds its cards' memory to the kernel's as NUMA nodes. */
+/* The kernel counts the memory of a GPU that is a NUMA node as available too. */
 static int64_t free_on_gpus(const char *root)
 {
-    struct dp_path folder = dp_path("%s/proc/driver/nvidia/gpus", root);
-    struct dp_listing cards = dp_list(folder.text, "");
+    struct dp_listing cards = dp_list(dp_path("%s/proc/driver/nvidia/gpus", root).text, "");
     int64_t sum = 0;
     for (size_t i = 0; i < cards.count; i++) {
-        char buffer[1024];
-        int64_t node = dp_field_number(
-            dp_attribute_text(folder.text, dp_path("%s/numa_status", cards.names[i]).text, buffer,
-                              sizeof buffer),
-            "Node");
-        if (!dp_known(node))
-            continue;
-        const char *meminfo = dp_attribute_text(
-            root, dp_path("sys/devices/system/node/node%lld/meminfo", (long long)node).text, buffer,
-            sizeof buffer);
-        int64_t bytes = kib_field(meminfo ? strstr(meminfo, "MemFree") : NULL, "MemFree");
-        sum = dp_least(sum + dp_most(bytes, 0), DP_MAX_BYTES);
+        int64_t node = dp_node_of_nvidia_card(root, cards.names[i]);
+        if (dp_known(node))
+            sum = dp_least(sum + dp_most(dp_node_memory(root, node, "MemFree"), 0), DP_MAX_BYTES);
     }
     dp_listing_free(&cards);
     return sum;
@@ -130,12 +115,13 @@ static void read_memory(const char *root, const struct dp_cgroup_limits *limits,
 {
     char buffer[4096];
     const char *meminfo = dp_attribute_text(root, "proc/meminfo", buffer, sizeof buffer);
-    int64_t total = kib_field(meminfo, "MemTotal");
-    int64_t available = kib_field(meminfo, "MemAvailable");
+    int64_t total = dp_field_kib(meminfo, "MemTotal");
+    int64_t available = dp_field_kib(meminfo, "MemAvailable");
     if (!dp_known(available)) /* before Linux 3.14 */
-        available = kib_field(meminfo, "MemFree");
+        available = dp_field_kib(meminfo, "MemFree");
     if (dp_known(available))
-        available = dp_least(dp_most(available + zfs_cache(root) - free_on_gpus(root), 0), total);
+        available = dp_least(dp_most(available + zfs_cache(root) - free_on_gpus(root), 0),
+                             dp_least(total, DP_MAX_BYTES));
     dp_put_integer(memory, "total", total);
     dp_put_integer(memory, "in_cpu_nodes", dp_topology_memory(root));
     if (!dp_known(total) || limits->memory < total)

@@ -6,12 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool read_set(const char *folder, const char *name, struct dp_cpuset *set)
-{
-    char buffer[4096];
-    return dp_cpuset_parse(dp_attribute_text(folder, name, buffer, sizeof buffer), set);
-}
-
 /* The numbers of the entries called <prefix>N. */
 static struct dp_cpuset numbered_entries(const char *folder, const char *prefix)
 {
@@ -30,21 +24,19 @@ static struct dp_cpuset numbered_entries(const char *folder, const char *prefix)
 static struct dp_cpuset online_cpus(const char *root, const char *cpus)
 {
     struct dp_cpuset online;
-    if (read_set(cpus, "online", &online))
+    if (dp_cpuset_read(cpus, "online", &online))
         return online;
     struct dp_cpuset present = numbered_entries(cpus, "cpu");
-    online = (struct dp_cpuset){0};
     for (int cpu = -1; (cpu = dp_cpuset_next(&present, cpu)) >= 0;)
         if (dp_attribute_number(cpus, dp_path("cpu%d/online", cpu).text) != 0)
             dp_cpuset_add(&online, cpu);
     if (dp_cpuset_count(&online))
         return online;
-    struct dp_text cpuinfo = {0};
-    dp_file_read(dp_path("%s/proc/cpuinfo", root).text, 64 * DP_MIB, &cpuinfo);
-    char *cursor = cpuinfo.data;
+    char *cpuinfo = dp_attribute_whole(root, "proc/cpuinfo", 64 * DP_MIB);
+    char *cursor = cpuinfo;
     for (const char *line; (line = dp_split(&cursor, '\n'));)
         dp_cpuset_add(&online, dp_field_number(line, "processor"));
-    free(cpuinfo.data);
+    free(cpuinfo);
     return online;
 }
 
@@ -61,7 +53,7 @@ static bool find_leaders(const char *cpus, const char *file, const struct dp_cpu
         if (dp_cpuset_has(&seen, cpu))
             continue;
         struct dp_cpuset group;
-        known |= read_set(cpus, dp_path("cpu%d/%s", cpu, file).text, &group);
+        known |= dp_cpuset_read(cpus, dp_path("cpu%d/%s", cpu, file).text, &group);
         dp_cpuset_add(&group, cpu);
         dp_cpuset_unite(&seen, &group);
         dp_cpuset_add(leaders, cpu);
@@ -85,11 +77,11 @@ static int64_t last_level_cache(const char *cpus, const struct dp_cpuset *worker
     int64_t bytes = 0;
     for (int cpu = -1; (cpu = dp_cpuset_next(&leaders, cpu)) >= 0;) {
         int64_t kib = dp_attribute_number(cpus, dp_path("cpu%d/cache/index%d/size", cpu, top).text);
-        if (kib <= 0 || kib > DP_GIB)
-            return DP_UNKNOWN;
-        bytes += kib * DP_KIB;
+        /* Intel's low-power cores lie outside the last level, and lack its folder. */
+        if (kib > 0 && kib <= DP_GIB)
+            bytes += kib * DP_KIB;
     }
-    return bytes;
+    return bytes ? bytes : DP_UNKNOWN;
 }
 
 /* Nodes without CPUs, which hold a GPU's memory for example, are not counted. */
@@ -98,7 +90,7 @@ static struct dp_cpuset numa_nodes(const char *root)
     struct dp_path folder = dp_path("%s/sys/devices/system/node", root);
     struct dp_cpuset nodes = numbered_entries(folder.text, "node");
     struct dp_cpuset with_cpus;
-    if (dp_cpuset_count(&nodes) > 1 && read_set(folder.text, "has_cpu", &with_cpus))
+    if (dp_cpuset_count(&nodes) > 1 && dp_cpuset_read(folder.text, "has_cpu", &with_cpus))
         dp_cpuset_intersect(&nodes, &with_cpus);
     return nodes;
 }
@@ -108,7 +100,7 @@ int64_t dp_topology_memory(const char *root)
     struct dp_cpuset nodes = numa_nodes(root);
     int64_t sum = 0;
     for (int node = -1; (node = dp_cpuset_next(&nodes, node)) >= 0;) {
-        int64_t bytes = dp_node_memory(root, node);
+        int64_t bytes = dp_node_memory(root, node, "MemTotal");
         if (!dp_known(bytes))
             return DP_UNKNOWN;
         sum = dp_least(sum + bytes, DP_MAX_BYTES);
@@ -120,7 +112,9 @@ static void put_list(json_t *cpu, const char *key, const struct dp_cpuset *set)
 {
     struct dp_text list = {0};
     dp_cpuset_format(set, &list);
-    dp_put_text(cpu, key, list.data);
+    /* Whole: with thousands of CPUs, it is longer than what dp_put_text() keeps. */
+    if (list.data)
+        dp_put(cpu, key, json_string_nocheck(list.data));
     free(list.data);
 }
 

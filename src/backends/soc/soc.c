@@ -76,7 +76,7 @@ static void explain(json_t *device, const struct dp_findings *findings)
         return;
     if (!dp_get(device, "name"))
         dp_put_text(device, "name", dp_get_is(device, "vendor", "arm") ? "Mali" : "Adreno");
-    if (!dp_has_open_route(device))
+    if (!dp_get(device, "state") && !dp_has_open_route(device))
         dp_explain_unreached(device, findings);
 }
 
