@@ -1,0 +1,129 @@
+/* Reads an input as a captured tree. A line "@NAME" starts a file, which runs to the next such
+ * line, and "@NAME>TARGET" makes a link. "$X" at the start of a name is the folder that `folders`
+ * lists as "X=...", so that inputs stay short and mutations stay among the files that are read. */
+#ifndef TESTS_FUZZ_TREE_H
+#define TESTS_FUZZ_TREE_H
+
+#include "fuzz.h"
+
+#include "backends/host/surroundings.h"
+#include "base/tree.h"
+#include "bundle/capture.h"
+#include "decide/budget.h"
+#include "decide/diagnose/diagnose.h"
+#include "discover/discover.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct dp_path expand(const char *name, const char *const *folders)
+{
+    for (; name[0] == '$' && *folders; folders++)
+        if (name[1] == **folders)
+            return dp_path("%s%s", *folders + strlen("X="), name + strlen("$X"));
+    return dp_path("%s", name);
+}
+
+static bool is_plain_name(const char *name)
+{
+    return *name && strlen(name) < 512 && !strstr(name, "..");
+}
+
+/* Links are made last, and in folders that are no links, so nothing is written through one. */
+static void plant(const uint8_t *data, size_t size, const char *const *folders, bool links)
+{
+    char *text = fuzz_text(data, size);
+    for (char *entry = strchr(text, '@'), *next; entry; entry = next) {
+        if ((next = strstr(entry, "\n@")))
+            *next++ = '\0';
+        char *content = entry + 1;
+        char *target = dp_split(&content, '\n');
+        struct dp_path name = expand(dp_split(&target, '>'), folders);
+        if (!is_plain_name(name.text))
+            continue;
+        struct dp_path path = dp_path("%s/%s", fuzz_folder(), name.text);
+        struct dp_path folder = dp_path_folder(path.text);
+        if (!links && target)
+            dp_folder_make(folder.text);
+        else if (!links)
+            fuzz_write(name.text, content ? content : "", content ? strlen(content) : 0);
+        else if (target && dp_after(dp_file_real_path(folder.text).text,
+                                    dp_file_real_path(fuzz_folder()).text))
+            (void)!symlink(target, path.text);
+    }
+    free(text);
+}
+
+static void check_budgets(const struct dp_snapshot *snapshot)
+{
+    const struct dp_host *host = &snapshot->host;
+    int64_t ram = dp_least(host->memory_total, host->memory_limit);
+    require(!dp_known(ram) || host->memory_available <= ram);
+    for (size_t i = 0; i < snapshot->device_count; i++) {
+        const struct devpick_device *device = &snapshot->devices[i];
+        int64_t exists =
+            device->unified ? dp_least(ram, device->memory.total) : device->memory.total;
+        require(!dp_known(exists) ||
+                device->budget.limit <= exists + dp_most(device->carve_out.total, 0));
+        require(device->budget.recommended <= device->budget.limit);
+        require(device->budget.dispatch <= device->budget.limit);
+    }
+    int64_t usable = dp_get_integer(snapshot->json, "host.cpu.usable");
+    require(host->threads <= usable &&
+            usable <= dp_get_integer(snapshot->json, "host.cpu.logical"));
+    require(host->threads != 0);
+}
+
+static void check_reads_back(const json_t *document, size_t device_count)
+{
+    struct dp_text text = {.data = dp_json_dump(document, false)};
+    text.length = strlen(text.data);
+    json_t *copy;
+    struct dp_snapshot again;
+    require(dp_json_parse("the snapshot", &text, &copy) == DEVPICK_OK);
+    require(dp_snapshot_open(copy, DP_ALL_APIS, &again) == DEVPICK_OK);
+    require(again.device_count == device_count);
+    dp_snapshot_close(&again);
+    free(text.data);
+}
+
+static void check_bundle(const struct dp_snapshot *snapshot)
+{
+    struct dp_aliases aliases = dp_aliases_new();
+    json_t *disguised = dp_disguise_snapshot(&aliases, snapshot->json);
+    check_reads_back(disguised, snapshot->device_count);
+    struct dp_text tar = {0};
+    require(dp_capture(fuzz_folder(), &aliases, "bundle", &tar) == DEVPICK_OK);
+    require(tar.length % 512 == 0);
+    free(tar.data);
+    json_decref(disguised);
+    dp_aliases_free(&aliases);
+}
+
+/* Whatever the files say, a tree that is not refused gives a snapshot. */
+static void fuzz_tree(const uint8_t *data, size_t size, const char *const *folders)
+{
+    fuzz_folder_empty();
+    plant(data, size, folders, false);
+    plant(data, size, folders, true);
+    struct dp_tree tree;
+    if (!succeeds(dp_tree_enter(&tree, fuzz_folder())))
+        return;
+    struct dp_snapshot snapshot;
+    devpick_status status =
+        dp_discover(&(struct dp_discovery){.root = fuzz_folder(), .apis = DP_ALL_APIS}, &snapshot);
+    dp_surroundings_read(fuzz_folder(), dp_object_in(snapshot.json, "surroundings"));
+    if (succeeds(dp_tree_leave(DEVPICK_OK))) {
+        require(status == DEVPICK_OK);
+        dp_budgets_apply(&snapshot, DP_UNKNOWN);
+        check_budgets(&snapshot);
+        check_reads_back(snapshot.json, snapshot.device_count);
+        json_decref(dp_diagnose(&snapshot));
+        check_bundle(&snapshot);
+    }
+    dp_snapshot_close(&snapshot);
+    require(dp_settle(DEVPICK_OK) == DEVPICK_OK);
+}
+
+#endif
