@@ -21,7 +21,7 @@ devpick_status devpick_select_check(const devpick_select_options *options)
     struct dp_request request;
     devpick_status status = dp_read_request(options, &request);
     dp_request_free(&request);
-    return status;
+    return dp_settle(status);
 }
 
 devpick_status devpick_select(const devpick_snapshot *snapshot,
@@ -93,5 +93,5 @@ devpick_status devpick_selection_format(const devpick_selection *selection, cons
 
 devpick_status devpick_form_apis(const char *form, const char **apis)
 {
-    return dp_form_apis(form, apis);
+    return dp_settle(dp_form_apis(form, apis));
 }

@@ -52,27 +52,39 @@ devpick_status dp_parse_size(const char *text, uint64_t *bytes)
     return DEVPICK_OK;
 }
 
-devpick_status dp_parse_time(const char *text, double *seconds)
+/* Seconds in one `unit`, or 0 if it is none. */
+static double time_unit(const char *unit)
 {
     static const struct {
-        const char *name;
+        const char *names[3]; /* its symbol, then words that take a plural */
         double seconds;
-    } units[] = {{"", 1},   {"ms", 1e-3}, {"s", 1},    {"sec", 1},
-                 {"m", 60}, {"min", 60},  {"h", 3600}, {"d", 86400}};
+    } units[] = {{{"ms", "msec", "millisecond"}, 1e-3},
+                 {{"s", "sec", "second"}, 1},
+                 {{"m", "min", "minute"}, 60},
+                 {{"h", "hr", "hour"}, 3600},
+                 {{"d", "day"}, 86400}};
+    for (size_t i = 0; i < DP_COUNT(units); i++)
+        for (size_t n = 0; n < DP_COUNT(units->names) && units[i].names[n]; n++) {
+            const char *rest = dp_after(unit, units[i].names[n]);
+            if (rest && (!*rest || (n > 0 && strcmp(rest, "s") == 0)))
+                return units[i].seconds;
+        }
+    return *unit ? 0 : 1;
+}
+
+devpick_status dp_parse_time(const char *text, double *seconds)
+{
     char copy[QUANTITY_BYTES];
     double number = 0;
     const char *unit = split_unit(text, copy, &number);
-    for (size_t i = 0; unit && i < DP_COUNT(units); i++) {
-        if (strcmp(unit, units[i].name) != 0)
-            continue;
-        if (number * units[i].seconds > 365 * 86400.0)
-            return dp_fail(DEVPICK_ERROR_ARGUMENT, "the time '%s' is over the limit of a year",
-                           text);
-        *seconds = number * units[i].seconds;
-        return DEVPICK_OK;
-    }
-    return dp_fail(DEVPICK_ERROR_ARGUMENT,
-                   "'%.80s' is not a time: write it like 30s, 250ms, 10m or 2h", text);
+    double scale = unit ? time_unit(unit) : 0;
+    if (scale == 0)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT,
+                       "'%.80s' is not a time: write it like 30s, 250ms, 10m or 2h", text);
+    if (number * scale > 365 * 86400.0)
+        return dp_fail(DEVPICK_ERROR_ARGUMENT, "the time '%s' is over the limit of a year", text);
+    *seconds = number * scale;
+    return DEVPICK_OK;
 }
 
 struct dp_size dp_size(int64_t bytes)
@@ -88,7 +100,8 @@ struct dp_size dp_size(int64_t bytes)
     /* Integers only, since %f would follow the host program's locale. */
     unsigned tenths = (unsigned)lround(number * 10) % 100000;
     if (unit < 3)
-        snprintf(size.text, sizeof size.text, "%u %s", (tenths + 5) / 10, units[unit]);
+        snprintf(size.text, sizeof size.text, "%u %s", (unsigned)lround(number) % 10000,
+                 units[unit]);
     else
         snprintf(size.text, sizeof size.text, "%u.%u %s", tenths / 10, tenths % 10, units[unit]);
     return size;

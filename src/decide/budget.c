@@ -55,7 +55,7 @@ static struct dp_budget budget_of(const struct devpick_device *device, const str
         else if (device->kind != DP_CPU)
             budget.limit = dp_least(less(budget.limit, device->promised), dp_unpromised(device));
         if (dp_known(budget.limit) && dp_known(device->carve_out.free))
-            budget.limit += percent(device->carve_out.free, 90);
+            budget.limit += percent(dp_least(device->carve_out.free, device->carve_out.total), 90);
         if (dp_known(device->carve_out.total))
             budget.limit =
                 dp_least(budget.limit, dp_get_integer(device->json, "apis.0.addressable"));

@@ -24,8 +24,9 @@ static devpick_status parse_filters(const devpick_select_options *options,
     if (!options->min_capability)
         return DEVPICK_OK;
     request->min_capability = dp_capability_parse(options->min_capability);
-    /* 80 would mean 8.0 to some, and match nothing. */
-    if (!dp_known(request->min_capability) || request->min_capability >= 3000)
+    /* 80 and 8.60 would mean 8.0 and 8.6 to some, and here match too little. */
+    if (!dp_known(request->min_capability) || request->min_capability >= 3000 ||
+        request->min_capability % 100 > 9)
         return dp_fail(DEVPICK_ERROR_ARGUMENT,
                        "'%.40s' is not a compute capability: write it like 8.0",
                        options->min_capability);

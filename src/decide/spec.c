@@ -53,12 +53,13 @@ static devpick_status parse_term(char *text, struct dp_term *term)
         term->type = dp_equal(text, "gpu") ? DP_TERM_GPU : DP_TERM_AUTO;
         return DEVPICK_OK;
     }
-    char word[16];
-    size_t length = strcspn(text, ":");
+    char word[16]; /* longer than any API's name */
+    size_t length = strcspn(text, ": \t");
+    const char *rest = text + length + strspn(text + length, " \t");
     dp_copy(word, length < sizeof word ? length + 1 : sizeof word, text);
-    if ((term->api = dp_api_find(dp_trim(word))) != DP_API_OTHER) {
+    if ((term->api = dp_api_find(word)) != DP_API_OTHER && (!*rest || *rest == ':')) {
         term->type = DP_TERM_API;
-        return text[length] ? parse_indices(text + length + 1, term) : DEVPICK_OK;
+        return *rest ? parse_indices(rest + 1, term) : DEVPICK_OK;
     }
     term->pci = dp_pci_parse(text);
     term->type = dp_known(term->pci) ? DP_TERM_PCI : DP_TERM_UUID;

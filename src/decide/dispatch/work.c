@@ -41,7 +41,9 @@ devpick_status dp_work_read(const devpick_operation *operation, struct dp_work *
         dp_work_shape(work, (double)operation->m, 1, (double)operation->n);
     if (!(work->flops >= 0 && work->bytes >= 0))
         return dp_fail(DEVPICK_ERROR_ARGUMENT, "FLOPs and bytes must be numbers of 0 or more");
-    if (work->bytes > (double)DP_MAX_BYTES || work->flops > MOST_FLOPS)
+    /* Empty work has no bytes, however long its other sides are. */
+    if (work->bytes + work->m + work->n + work->k > (double)DP_MAX_BYTES ||
+        work->flops > MOST_FLOPS)
         return dp_fail(DEVPICK_ERROR_ARGUMENT,
                        "the operation is over the limit of 64 PiB of data or 1e30 FLOPs");
     return DEVPICK_OK;
@@ -72,15 +74,17 @@ static bool scan_number(const char **cursor, double *number)
     return true;
 }
 
-/* Past blanks, or a times sign between blanks. */
-static const char *skip_separator(const char *text)
+/* Moves past blanks, or a times sign between blanks. False if there is neither. */
+static bool skip_separator(const char **cursor)
 {
     static const char *const signs[] = {"x", "*", "\xc3\x97"};
-    text = skip_blanks(text);
+    const char *start = *cursor;
+    const char *sign = skip_blanks(start);
+    *cursor = sign;
     for (size_t i = 0; i < DP_COUNT(signs); i++)
-        if (dp_after(text, signs[i]))
-            return skip_blanks(dp_after(text, signs[i]));
-    return text;
+        if (dp_after(sign, signs[i]))
+            *cursor = skip_blanks(dp_after(sign, signs[i]));
+    return *cursor != start;
 }
 
 static bool scan_sides(const char *text, size_t wanted, devpick_operation *operation)
@@ -89,9 +93,8 @@ static bool scan_sides(const char *text, size_t wanted, devpick_operation *opera
     size_t count = 0;
     do {
         double side;
-        if (count)
-            text = skip_separator(text);
-        if (count == wanted || !scan_number(&text, &side) || side < 1 || side != floor(side))
+        if (count == wanted || (count && !skip_separator(&text)) || !scan_number(&text, &side) ||
+            side < 1 || side != floor(side))
             return false;
         sides[count++] = (uint64_t)fmin(side, (double)DP_MAX_BYTES);
     } while (*text);
@@ -115,12 +118,9 @@ static devpick_status refuse(devpick_operation_kind kind, const char *sizes)
 static devpick_status parse_raw(const char *sizes, devpick_operation *operation)
 {
     const char *cursor = sizes;
-    if (!scan_number(&cursor, &operation->flops))
+    if (!scan_number(&cursor, &operation->flops) || !skip_separator(&cursor) || !*cursor)
         return refuse(DEVPICK_RAW, sizes);
-    const char *amount = skip_separator(cursor);
-    if (amount == cursor || !*amount)
-        return refuse(DEVPICK_RAW, sizes);
-    cursor = amount;
+    const char *amount = cursor;
     if (strchr(amount, 'e') && scan_number(&cursor, &operation->bytes) && !*cursor)
         return DEVPICK_OK;
     uint64_t bytes = 0;
