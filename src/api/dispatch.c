@@ -1,4 +1,5 @@
 #include "api/handles.h"
+#include "decide/dispatch/break_even.h"
 #include "decide/dispatch/report.h"
 #include "decide/dispatch/split.h"
 

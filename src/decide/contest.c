@@ -3,7 +3,6 @@
 #include "decide/budget.h"
 
 #include <math.h>
-#include <string.h>
 
 static uint64_t stand(enum dp_standing part, unsigned value)
 {
@@ -13,6 +12,11 @@ static uint64_t stand(enum dp_standing part, unsigned value)
 unsigned dp_standing(const struct dp_entrant *entrant, enum dp_standing part)
 {
     return entrant->standing >> 8 * (DP_STANDINGS - 1 - part) & 0xff;
+}
+
+const struct dp_term *dp_term_of(const struct dp_contest *contest, const struct dp_entrant *entrant)
+{
+    return &contest->request->spec.terms[dp_standing(entrant, DP_STANDING_TERM)];
 }
 
 int64_t dp_free_for_job(const struct devpick_device *device)
@@ -93,6 +97,12 @@ static void enter_cpu_under_auto(struct dp_contest *contest)
         *entrant = (struct dp_entrant){.device = cpu, .verdict = DP_GPU_EXISTS, .speed = speed};
 }
 
+bool dp_is_lone_slice(const struct dp_contest *contest, const struct dp_entrant *entrant)
+{
+    return entrant->route->api == DP_API_CUDA && json_object_get(entrant->device->json, "parent") &&
+           !dp_term_is_exact(dp_term_of(contest, entrant));
+}
+
 static enum dp_verdict filter(const struct dp_contest *contest, const struct dp_entrant *entrant)
 {
     const struct devpick_device *device = entrant->device;
@@ -100,9 +110,7 @@ static enum dp_verdict filter(const struct dp_contest *contest, const struct dp_
     const struct dp_conditions *conditions = &contest->conditions;
     if (device->capability < request->min_capability)
         return DP_TOO_OLD;
-    if (request->count > 1 && !conditions->apart && entrant->route->api == DP_API_CUDA &&
-        dp_get(device->json, "parent") &&
-        !dp_term_is_exact(&request->spec.terms[dp_standing(entrant, DP_STANDING_TERM)]))
+    if (request->count > 1 && !conditions->apart && dp_is_lone_slice(contest, entrant))
         return DP_LONE_SLICE;
     int64_t unused = request->min_free ? dp_free_for_job(device) : 0;
     if (conditions->as_if_idle && dp_known(unused)) {
@@ -208,33 +216,4 @@ void dp_contest_judge(struct dp_contest *contest)
             score(contest, entrant, by_class);
             contest->eligible++;
         }
-}
-
-static bool wins_tie(const struct dp_entrant *a, const struct dp_entrant *b)
-{
-    if (a->second_figure != b->second_figure)
-        return a->second_figure > b->second_figure;
-    if (a->device->pci != b->device->pci) /* unknown is -1, which sorts last as unsigned */
-        return (uint64_t)a->device->pci < (uint64_t)b->device->pci;
-    return strcmp(a->device->id, b->device->id) < 0;
-}
-
-struct dp_entrant *dp_contest_best(const struct dp_contest *contest)
-{
-    struct dp_entrant *end = contest->entrants + contest->snapshot->device_count;
-    struct dp_entrant *best = NULL;
-    for (struct dp_entrant *entrant = contest->entrants; entrant < end; entrant++)
-        if (entrant->verdict == DP_ELIGIBLE && !entrant->taken &&
-            (!best || entrant->standing < best->standing ||
-             (entrant->standing == best->standing && entrant->figure > best->figure)))
-            best = entrant;
-    if (!best)
-        return NULL;
-    double least = best->figure * (contest->request->strategy == DP_BY_SPEED ? DP_CLOSE_ENOUGH : 1);
-    for (struct dp_entrant *entrant = contest->entrants; entrant < end; entrant++)
-        if (entrant->verdict == DP_ELIGIBLE && !entrant->taken && entrant != best &&
-            entrant->standing == best->standing && entrant->figure >= least &&
-            wins_tie(entrant, best))
-            best = entrant;
-    return best;
 }

@@ -1,4 +1,4 @@
-/* Which devices a request admits, and their order. */
+/* Which devices a request admits, and the figures by which they rank. */
 #ifndef DP_DECIDE_CONTEST_H
 #define DP_DECIDE_CONTEST_H
 
@@ -60,10 +60,13 @@ struct dp_contest {
 
 /* Judges every device afresh, under the contest's `apis`. */
 void dp_contest_judge(struct dp_contest *contest);
-/* The best eligible entrant that is not taken, or NULL. */
-struct dp_entrant *dp_contest_best(const struct dp_contest *contest);
 
 unsigned dp_standing(const struct dp_entrant *entrant, enum dp_standing part);
+/* The term that admitted it. */
+const struct dp_term *dp_term_of(const struct dp_contest *contest,
+                                 const struct dp_entrant *entrant);
+/* A CUDA process can use only one MIG slice, so a slice works with others only if it is named. */
+bool dp_is_lone_slice(const struct dp_contest *contest, const struct dp_entrant *entrant);
 /* The parts of a standing that count when a speed is unknown. */
 uint64_t dp_class_of(const struct dp_entrant *entrant);
 /* The first term that names the device by this route, or the spec's length. */
@@ -71,8 +74,5 @@ size_t dp_contest_term(const struct dp_contest *contest, const struct devpick_de
                        const struct dp_route *route);
 /* What --min-free compares: free memory that is not promised, or the budget if it is unified. */
 int64_t dp_free_for_job(const struct devpick_device *device);
-
-/* Under "speed", figures of at least this share of the best count as equal. */
-#define DP_CLOSE_ENOUGH 0.9
 
 #endif

@@ -208,8 +208,7 @@ static const char *why_won(const struct dp_contest *contest, const struct dp_ent
         [DP_BY_SCORE] = "the highest score",
         [DP_BY_FIRST] = "listed first",
     };
-    const struct dp_term *term =
-        &contest->request->spec.terms[dp_standing(winner, DP_STANDING_TERM)];
+    const struct dp_term *term = dp_term_of(contest, winner);
     if (winner->device->kind == DP_CPU && term->type == DP_TERM_AUTO)
         return contest->cpu_is_faster ? "it is faster than every GPU" : "there is no usable GPU";
     if (contest->request->count > 1)
@@ -257,27 +256,31 @@ static json_t *add_entry(const struct dp_contest *contest, const struct dp_entra
     return entry;
 }
 
-static void add_losers(struct dp_choice *choice, json_t *ranking)
+/* The chosen are in the order of the ranking, so one that comes before the last of them lost on its
+ * links. */
+static void add_losers(const struct dp_choice *choice, json_t *list)
 {
-    struct dp_contest *contest = &choice->contest;
-    const struct dp_entrant *last_chosen = choice->chosen[choice->count - 1];
-    /* With the chosen set aside, one that still beats the last of them lost on its links. */
-    for (struct dp_entrant *entrant; (entrant = dp_contest_best(contest));) {
+    const struct dp_contest *contest = &choice->contest;
+    struct dp_entrant **ranking = dp_contest_rank(contest);
+    for (size_t i = 0, passed = 0; ranking && ranking[i]; i++) {
+        if (passed < choice->count && ranking[i] == choice->chosen[passed]) {
+            passed++;
+            continue;
+        }
         struct dp_text why = {0};
-        choice->chosen[choice->count - 1]->taken = false;
-        if (choice->count > 1 && dp_contest_best(contest) != last_chosen)
+        if (passed < choice->count)
             dp_text_add(&why, "the chosen devices are more closely linked");
         else
-            add_loss(contest, entrant, last_chosen, &why);
-        entrant->taken = choice->chosen[choice->count - 1]->taken = true;
-        add_entry(contest, entrant, why.data, ranking);
+            add_loss(contest, ranking[i], choice->chosen[choice->count - 1], &why);
+        add_entry(contest, ranking[i], why.data, list);
         free(why.data);
     }
+    free(ranking);
 }
 
-json_t *dp_explain_choice(struct dp_choice *choice)
+json_t *dp_explain_choice(const struct dp_choice *choice)
 {
-    struct dp_contest *contest = &choice->contest;
+    const struct dp_contest *contest = &choice->contest;
     json_t *report = json_object();
     dp_put_text(report, "spec", choice->chosen[0]->route->spec);
     json_t *specs = dp_array_in(report, "specs");
@@ -286,11 +289,8 @@ json_t *dp_explain_choice(struct dp_choice *choice)
     dp_put_text(report, "warning", choice->warning);
     json_t *ranking = dp_array_in(report, "ranking");
     json_t *rejected = dp_array_in(report, "rejected");
-    for (size_t i = 0; i < contest->snapshot->device_count; i++)
-        contest->entrants[i].taken = false;
     for (size_t i = 0; i < choice->count; i++) {
-        struct dp_entrant *entrant = choice->chosen[i];
-        entrant->taken = true;
+        const struct dp_entrant *entrant = choice->chosen[i];
         dp_append_format(specs, "%s", entrant->route->spec);
         dp_put_flag(add_entry(contest, entrant, why_won(contest, entrant), ranking), "chosen",
                     true);

@@ -9,6 +9,6 @@ devpick_status dp_explain_no_match(const struct dp_contest *contest);
 /* What might have won but does not work, a line each, for free(); NULL if there is nothing. */
 char *dp_explain_warning(const struct dp_choice *choice);
 /* The report behind `select --json`. */
-json_t *dp_explain_choice(struct dp_choice *choice);
+json_t *dp_explain_choice(const struct dp_choice *choice);
 
 #endif

@@ -5,6 +5,6 @@
 #include "decide/contest.h"
 
 /* Takes the request's count of entrants, of which the contest must have as many, best first. */
-devpick_status dp_group_choose(struct dp_contest *contest, struct dp_entrant **chosen);
+devpick_status dp_group_choose(const struct dp_contest *contest, struct dp_entrant **chosen);
 
 #endif

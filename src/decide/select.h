@@ -2,7 +2,7 @@
 #ifndef DP_DECIDE_SELECT_H
 #define DP_DECIDE_SELECT_H
 
-#include "decide/contest.h"
+#include "decide/ranking.h"
 
 struct dp_choice {
     struct dp_contest contest;

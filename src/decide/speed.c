@@ -47,7 +47,7 @@ struct dp_speed dp_speed_for(const struct devpick_device *device, const struct d
 
 double dp_pcie_gb_s(int64_t generation, int64_t width)
 {
-    if (generation < 1 || generation > 16 || width < 1)
+    if (generation < 1 || generation > 16 || width < 1 || width > 32)
         return DP_UNKNOWN;
     double lane =
         generation <= 2 ? 0.25 * (double)generation : ldexp(128.0 / 130, (int)generation - 3);

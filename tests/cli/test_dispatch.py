@@ -162,6 +162,19 @@ def test_a_gpu_that_would_hold_up_the_split_gets_no_share(ask):
     assert specs(report["split"]) == ["cuda:0", "cuda:2"]
 
 
+def test_a_split_keeps_resident_data_within_each_memory(ask):
+    cards = [gpu(n, memory={"total": gib * GIB}) for n, gib in enumerate((24, 80))]
+    report = ask(machine(*cards), "gemv", "2e6x1e4", "--resident")
+    assert report["split"][0]["share"] == approx(24 * GIB / 8e10, rel=0.001)
+    assert report["split_seconds"] < 0.75 * report["device_seconds"]
+
+
+def test_a_split_has_no_mig_slices_unless_each_is_named(ask):
+    snapshot = machine(gpu(0, parent="card"), gpu(1, parent="card"))
+    assert specs(ask(snapshot)["split"]) == ["cuda:0"]
+    assert specs(ask(snapshot, *GEMM, "--device", "cuda:0,cuda:1")["split"]) == ["cuda:0", "cuda:1"]
+
+
 @pytest.mark.parametrize(("features", "gflops"), [(["sse2"], 256), (["avx2"], 512), ([], 1024)])
 def test_an_unmeasured_cpu_is_guessed_and_says_so(ask, features, gflops):
     snapshot = machine(cpu={}, cores=8, features=features)
@@ -219,6 +232,7 @@ def test_raw_sizes(ask, sizes):
         (["gemm"], "needs sizes"),
         *((["gemm", s], "MxNxK") for s in ("4x4", "4x4x4x4", "4x4x4x", "0x4x4", "1.5", "4k")),
         *((["gemv", s], "MxN") for s in ("4,096", "4 096", "4x-4", "nan", "1e-3", "1.2345e1")),
+        (["gemv", "1e1.5e1"], "MxN"),
         (["gemm", "1e30"], "over the limit"),
         (["gemm", "1" * 5000], "over the limit"),
         (["raw", "1e12"], "FLOPs and bytes"),

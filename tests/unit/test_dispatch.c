@@ -8,7 +8,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MACHINES = 150, OPERATIONS = 60, MOST_GPUS = 6, THREADS = 4 };
+enum { MACHINES = 150, OPERATIONS = 60, MOST_GPUS = 8, THREADS = 4, PARTS = 100 };
+
+/* Whether this machine's figures may be any that a snapshot can hold. */
+static bool extreme;
 
 static unsigned below(unsigned count)
 {
@@ -21,22 +24,43 @@ static double between(double low, double high)
     return round(low * pow(high / low, below(1 << 30) / 0x1p30));
 }
 
-static json_t *random_gpu(unsigned index)
+static double figure(double low, double high)
+{
+    static const double extremes[] = {DP_UNKNOWN, 0, 1e-9, 1e-6, 1, 7e16};
+    return extreme && !below(8) ? extremes[below(DP_COUNT(extremes))] : between(low, high);
+}
+
+static json_t *random_gpu(void)
 {
     json_t *gpu = json_object();
-    dp_put_format(gpu, "id", "gpu-%u", index);
     dp_put_text(gpu, "kind", below(5) ? "discrete" : "integrated");
+    dp_put_text(gpu, "parent", below(10) ? NULL : "card");
     dp_put_integer(gpu, "utilization", below(3) ? 0 : below(101));
-    dp_put_real(dp_object_in(gpu, "memory"), "total", below(3) ? between(4e6, 1e11) : 8e9);
+    if (!below(10))
+        dp_append(dp_array_in(gpu, "leases"), json_object());
+    dp_put_real(dp_object_in(gpu, "memory"), "total", below(3) ? floor(figure(4e6, 1e11)) : 8e9);
     json_t *rated = dp_object_in(gpu, "rated");
-    dp_put_real(rated, "fp32_gflops", between(100, 1e5));
-    dp_put_real(rated, "fp64_gflops", below(5) ? between(10, 5e4) : DP_UNKNOWN);
-    dp_put_real(rated, "memory_gb_s", between(20, 5000));
+    dp_put_real(rated, "fp32_gflops", figure(100, 1e5));
+    dp_put_real(rated, "fp64_gflops", below(5) ? figure(10, 5e4) : DP_UNKNOWN);
+    dp_put_real(rated, "memory_gb_s", figure(20, 5000));
     json_t *route = dp_append(dp_array_in(gpu, "apis"), json_object());
-    dp_put_text(route, "api", "cuda");
-    dp_put_format(route, "spec", "cuda:%u", index);
-    dp_put_real(dp_object_in(route, "measured"), "h2d_gb_s", below(2) ? between(1, 60) : -1);
+    dp_put_text(route, "api", below(10) ? "cuda" : "vulkan");
+    dp_put_real(dp_object_in(route, "measured"), "h2d_gb_s", below(2) ? figure(1, 60) : -1);
+    dp_put_real(dp_get(route, "measured"), "launch_us", below(2) ? figure(2, 200) : -1);
     return gpu;
+}
+
+/* Half are of the same model as the one before, and some of those have other work. */
+static void add_gpu(json_t *devices)
+{
+    size_t index = json_array_size(devices);
+    json_t *gpu =
+        dp_append(devices, index && below(2) ? json_deep_copy(json_array_get(devices, index - 1))
+                                             : random_gpu());
+    if (!below(4))
+        dp_put_integer(gpu, "utilization", below(20));
+    dp_put_format(gpu, "id", "gpu-%zu", index);
+    dp_put_format(dp_get(gpu, "apis.0"), "spec", "%s:%zu", dp_get_text(gpu, "apis.0.api"), index);
 }
 
 static devpick_dispatcher *random_machine(devpick_snapshot *snapshot)
@@ -46,7 +70,7 @@ static devpick_dispatcher *random_machine(devpick_snapshot *snapshot)
                              "last_level_cache", (int)between(1e6, 5e8));
     json_t *devices = dp_array_in(json, "devices");
     for (unsigned i = 0, count = below(MOST_GPUS + 1); i < count; i++)
-        dp_append(devices, random_gpu(i));
+        add_gpu(devices);
     assert_int_equal(dp_snapshot_open(json, DP_ALL_APIS, &snapshot->data), DEVPICK_OK);
     dp_budgets_apply(&snapshot->data, DP_UNKNOWN);
     devpick_dispatcher *dispatcher;
@@ -73,6 +97,7 @@ static void for_all(property *check)
 {
     for (int machine = 0; machine < MACHINES; machine++) {
         devpick_snapshot snapshot = {0};
+        extreme = machine % 3 == 0;
         devpick_dispatcher *dispatcher = random_machine(&snapshot);
         for (int i = 0; i < OPERATIONS; i++) {
             devpick_operation operation = random_operation();
@@ -168,39 +193,115 @@ static void verdict_turns_at_break_even(const devpick_dispatcher *dispatcher,
 {
     double size;
     assert_int_equal(devpick_dispatch_break_even(dispatcher, operation, &size), DEVPICK_OK);
-    if (isinf(size)) {
-        assert_false(wins_at(dispatcher, *operation, 1000));
+    /* No smaller size wins. Matrices' sizes are searched in steps, between which one might. */
+    double most =
+        operation->kind == DEVPICK_RAW ? fmin(1e15, 1e16 * operation->flops / operation->bytes) : 9;
+    for (uint64_t less = 1; (double)less < fmin(size, most); less += less / 4 + 1)
+        assert_false(wins_at(dispatcher, *operation, (double)less));
+    if (isinf(size))
         return;
-    }
     assert_true(wins_at(dispatcher, *operation, size));
     assert_false(wins_at(dispatcher, *operation, size - 1));
 }
 
-static void split_finishes_together(const devpick_dispatcher *dispatcher,
-                                    const devpick_operation *operation)
+static double rows_of(const devpick_operation *operation)
+{
+    if (operation->kind == DEVPICK_RAW)
+        return 1e6;
+    return (double)(operation->kind == DEVPICK_GEMM && operation->n > operation->m ? operation->n
+                                                                                   : operation->m);
+}
+
+static double seconds_for(const devpick_dispatcher *dispatcher, devpick_operation part,
+                          size_t index, double rows)
+{
+    part.flops *= rows / rows_of(&part);
+    part.bytes *= rows / rows_of(&part);
+    *(part.kind == DEVPICK_GEMM && part.n > part.m ? &part.n : &part.m) = (uint64_t)rows;
+    return cost_of(dispatcher, &part, index).seconds;
+}
+
+static bool works_with(const devpick_cost *gpu, const devpick_cost *fastest)
+{
+    enum dp_api api = gpu->device->routes[0].api;
+    return api == fastest->device->routes[0].api &&
+           !(api == DP_API_CUDA && dp_get(gpu->device->json, "parent"));
+}
+
+static devpick_cost fastest_of(const devpick_dispatcher *dispatcher,
+                               const devpick_operation *operation)
+{
+    devpick_cost fastest = {.seconds = INFINITY};
+    for (size_t i = 1; i < devpick_dispatcher_count(dispatcher); i++)
+        if (cost_of(dispatcher, operation, i).seconds < fastest.seconds)
+            fastest = cost_of(dispatcher, operation, i);
+    return fastest;
+}
+
+static bool any_chunks(const devpick_dispatcher *dispatcher, const devpick_operation *operation)
+{
+    bool any = false;
+    for (size_t i = 1; i < devpick_dispatcher_count(dispatcher); i++)
+        any |= cost_of(dispatcher, operation, i).chunks > 1;
+    return any;
+}
+
+static void split_adds_up_and_finishes_together(const devpick_dispatcher *dispatcher,
+                                                const devpick_operation *operation)
 {
     double shares[MOST_GPUS + 1], seconds;
     assert_int_equal(devpick_dispatch_split(dispatcher, operation, shares, &seconds), DEVPICK_OK);
-    assert_true(shares[0] == 0);
-    assert_true(seconds <= verdict_of(dispatcher, operation).device_seconds);
-    double sum = 0, first = INFINITY;
-    bool chunked = false;
+    devpick_cost fastest = fastest_of(dispatcher, operation);
+    assert_true(shares[0] == 0 && seconds <= fastest.seconds);
+    double sum = 0;
     for (size_t i = 1; i < devpick_dispatcher_count(dispatcher); i++) {
-        assert_true(shares[i] >= 0);
         sum += shares[i];
-        chunked |= cost_of(dispatcher, operation, i).chunks > 1;
-        devpick_operation part = *operation;
-        uint64_t *side = part.kind == DEVPICK_GEMM && part.n > part.m ? &part.n : &part.m;
-        /* Rounded up, so that a part takes no less than its share's time. */
-        *side = (uint64_t)ceil((double)*side * shares[i]);
-        part.flops *= shares[i];
-        part.bytes *= shares[i];
-        if (shares[i] > 0)
-            first = fmin(first, cost_of(dispatcher, &part, i).seconds);
+        if (shares[i] == 0)
+            continue;
+        devpick_cost whole = cost_of(dispatcher, operation, i);
+        double rows = rows_of(operation) * shares[i];
+        assert_true(shares[i] == 1 || (works_with(&whole, &fastest) && rows > 0.999));
+        /* Chunks make times jump, so there may be no shares that end together. */
+        if (whole.chunks == 1 && shares[i] < 1)
+            assert_true(seconds_for(dispatcher, *operation, i, floor(rows)) <= seconds * 1.001);
+        if (!any_chunks(dispatcher, operation))
+            assert_true(seconds_for(dispatcher, *operation, i, ceil(rows)) >= seconds * 0.99);
     }
     assert_true(fabs(sum - !isinf(seconds)) < 1e-9);
-    /* Chunks make times jump, so there may be no shares that end together. */
-    assert_true(chunked || first >= seconds * 0.98);
+}
+
+/* Hands out the rows a few at a time, each time to the GPU that would then finish first. */
+static double split_by_brute_force(const devpick_dispatcher *dispatcher,
+                                   const devpick_operation *operation)
+{
+    devpick_cost fastest = fastest_of(dispatcher, operation);
+    size_t count = devpick_dispatcher_count(dispatcher);
+    double step = ceil(rows_of(operation) / PARTS);
+    double rows[MOST_GPUS + 1] = {0}, next[MOST_GPUS + 1] = {INFINITY}, last = 0;
+    for (size_t i = 1; i < count; i++) {
+        devpick_cost whole = cost_of(dispatcher, operation, i);
+        bool joins = isfinite(whole.seconds) && works_with(&whole, &fastest);
+        next[i] = joins ? seconds_for(dispatcher, *operation, i, step) : INFINITY;
+    }
+    for (int part = 0; part * step < rows_of(operation) && isfinite(last); part++) {
+        size_t taker = 0;
+        for (size_t i = 1; i < count; i++)
+            taker = next[i] < next[taker] ? i : taker;
+        last = fmax(last, next[taker]);
+        rows[taker] += step;
+        next[taker] = seconds_for(dispatcher, *operation, taker, rows[taker] + step);
+    }
+    return fmin(last, fastest.seconds);
+}
+
+static void split_is_as_fast_as_brute_force(const devpick_dispatcher *dispatcher,
+                                            const devpick_operation *operation)
+{
+    double shares[MOST_GPUS + 1], seconds;
+    assert_int_equal(devpick_dispatch_split(dispatcher, operation, shares, &seconds), DEVPICK_OK);
+    /* Chunks make times jump, and with few rows it matters which GPU gets the odd one. */
+    bool smooth = !any_chunks(dispatcher, operation) && rows_of(operation) >= 10 * PARTS;
+    assert_true(seconds <= split_by_brute_force(dispatcher, operation) * (smooth ? 1.005 : 1.5));
 }
 
 static void empty_work_stays_and_bad_work_fails(const devpick_dispatcher *dispatcher,
@@ -210,11 +311,12 @@ static void empty_work_stays_and_bad_work_fails(const devpick_dispatcher *dispat
     empty.m = 0;
     empty.flops = empty.bytes = 0;
     assert_string_equal(verdict_of(dispatcher, &empty).spec, "cpu");
-    split_finishes_together(dispatcher, &empty);
+    split_adds_up_and_finishes_together(dispatcher, &empty);
     const devpick_operation bad[] = {{.kind = DEVPICK_RAW, .flops = NAN},
                                      {.kind = DEVPICK_RAW, .bytes = -1},
                                      {.kind = DEVPICK_RAW, .flops = INFINITY},
                                      {.m = UINT64_MAX, .n = UINT64_MAX, .k = UINT64_MAX},
+                                     {.m = UINT64_MAX},
                                      {.reserved = {0, 1}}};
     devpick_verdict verdict;
     for (size_t i = 0; i < DP_COUNT(bad); i++)
@@ -236,7 +338,8 @@ PROPERTY(winner_is_fastest)
 PROPERTY(chunks_fit_and_cover)
 PROPERTY(nearer_data_is_no_slower)
 PROPERTY(verdict_turns_at_break_even)
-PROPERTY(split_finishes_together)
+PROPERTY(split_adds_up_and_finishes_together)
+PROPERTY(split_is_as_fast_as_brute_force)
 PROPERTY(empty_work_stays_and_bad_work_fails)
 
 struct tally {
@@ -284,7 +387,8 @@ int main(void)
         cmocka_unit_test(test_chunks_fit_and_cover),
         cmocka_unit_test(test_nearer_data_is_no_slower),
         cmocka_unit_test(test_verdict_turns_at_break_even),
-        cmocka_unit_test(test_split_finishes_together),
+        cmocka_unit_test(test_split_adds_up_and_finishes_together),
+        cmocka_unit_test(test_split_is_as_fast_as_brute_force),
         cmocka_unit_test(test_empty_work_stays_and_bad_work_fails),
         cmocka_unit_test(test_threads_share_a_dispatcher),
     };

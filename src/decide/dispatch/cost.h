@@ -3,7 +3,7 @@
 #ifndef DP_DECIDE_DISPATCH_COST_H
 #define DP_DECIDE_DISPATCH_COST_H
 
-#include "decide/dispatch/work.h"
+#include "decide/dispatch/chunks.h"
 
 /* Peaks come from loops that only multiply or only read. A tuned BLAS routine does both, and also
  * stores, handles edges and joins its threads, so it keeps up about this share of either peak. */
@@ -22,18 +22,8 @@ struct dp_rates {
     double launch;
     double budget_bytes;
     double memory_bytes;
+    struct dp_room room[DP_TYPES]; /* its budget again */
 };
-
-/* fmax() and fmin() are library calls, for the sake of NaN. */
-static inline double dp_larger(double a, double b)
-{
-    return a > b ? a : b;
-}
-
-static inline double dp_smaller(double a, double b)
-{
-    return a < b ? a : b;
-}
 
 static inline double dp_slowdown(const struct dp_work *work)
 {
@@ -58,38 +48,33 @@ static inline devpick_place dp_place_for(const struct dp_rates *rates, const str
     return spills ? DEVPICK_HOST : work->place;
 }
 
-/* The time on a device if the work needs no chunks, which is a floor for the time if it does. */
-static inline double dp_unchunked_seconds(const struct dp_rates *rates, const struct dp_work *work)
+/* Each chunk's copy in waits for the driver, and so does the copy out. */
+static inline double dp_latency_seconds(const struct dp_rates *rates, devpick_place place,
+                                        double chunks)
 {
-    devpick_place place = dp_place_for(rates, work);
-    double latency = place == DEVPICK_RESIDENT ? 0 : 2 * rates->copy_latency;
-    return dp_larger(dp_compute_seconds(rates, work), dp_memory_seconds(rates, work, work->bytes)) +
-           (work->bytes * rates->per_copied_byte[place] + latency) + rates->launch;
+    return place == DEVPICK_RESIDENT ? 0 : (chunks + 1) * rates->copy_latency;
 }
 
+static inline double dp_transfer_seconds(const struct dp_rates *rates, const struct dp_work *work,
+                                         const struct dp_chunking *chunk)
+{
+    devpick_place place = dp_place_for(rates, work);
+    return chunk->copied_bytes * rates->per_copied_byte[place] +
+           dp_latency_seconds(rates, place, chunk->count);
+}
+
+static inline double dp_chunked_seconds(const struct dp_rates *rates, const struct dp_work *work,
+                                        const struct dp_chunking *chunk)
+{
+    return dp_larger(dp_compute_seconds(rates, work),
+                     dp_memory_seconds(rates, work, chunk->touched_bytes)) +
+           dp_transfer_seconds(rates, work, chunk) + chunk->count * rates->launch;
+}
+
+double dp_device_seconds(const struct dp_rates *rates, const struct dp_work *work);
 /* These fill in all but the device and its spec. The device's speed for the type must be known. */
 void dp_cpu_cost(const struct dp_rates *rates, const struct dp_work *work, devpick_cost *cost);
 void dp_device_cost(const struct dp_rates *rates, const struct dp_work *work, devpick_cost *cost);
-
-/* How work is cut to fit a budget. */
-struct dp_chunking {
-    double m, n, k; /* one chunk's sides */
-    double count;
-    double copied_bytes;  /* between the host and the device */
-    double touched_bytes; /* in the device's memory */
-};
-
-struct dp_chunking dp_cut(const struct dp_work *work, double budget);
-double dp_chunked_seconds(const struct dp_rates *rates, const struct dp_work *work,
-                          const struct dp_chunking *chunk);
-
-static inline double dp_device_seconds(const struct dp_rates *rates, const struct dp_work *work)
-{
-    if (work->bytes <= rates->budget_bytes)
-        return dp_unchunked_seconds(rates, work);
-    struct dp_chunking chunk = dp_cut(work, rates->budget_bytes);
-    return dp_chunked_seconds(rates, work, &chunk);
-}
 
 /* Operands that a program keeps using stay in the last-level cache, as far as they fit. */
 static inline double dp_cpu_memory_seconds(const struct dp_rates *rates, const struct dp_work *work)

@@ -1,9 +1,11 @@
 #include "decide/dispatch/dispatcher.h"
 
+#include "decide/dispatch/break_even.h"
 #include "decide/select.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double BUSY_PERCENT = 90;
 
@@ -12,20 +14,17 @@ size_t dp_fastest_device(const struct dp_dispatcher *dispatcher, const struct dp
 {
     size_t best = 0;
     double least = INFINITY;
-    double cut_for = 0; /* cards of one model have one budget, so they share the cut */
-    struct dp_chunking chunk;
-    for (size_t i = 1; i < dispatcher->count; i++) {
-        const struct dp_contender *contender = &dispatcher->contenders[i];
-        double own = dp_unchunked_seconds(&contender->rates, work);
-        if (own >= least || !dp_can_do(contender, work))
+    double cut_for = INFINITY; /* cards of one model have one budget, so they share the cut */
+    struct dp_chunking chunk = dp_uncut(work);
+    for (size_t i = 1; i < dispatcher->count; i += dispatcher->contenders[i].alike) {
+        const struct dp_rates *rates = &dispatcher->contenders[i].rates;
+        if (!dp_can_do(&dispatcher->contenders[i], work))
             continue;
-        double budget = contender->rates.budget_bytes;
-        if (work->bytes > budget) {
-            if (budget != cut_for)
-                chunk = dp_cut(work, budget);
-            cut_for = budget;
-            own = dp_chunked_seconds(&contender->rates, work, &chunk);
-        }
+        double budget = work->bytes > rates->budget_bytes ? rates->budget_bytes : INFINITY;
+        if (budget != cut_for)
+            chunk = isinf(budget) ? dp_uncut(work) : dp_cut(&rates->room[work->type], work);
+        cut_for = budget;
+        double own = dp_chunked_seconds(rates, work, &chunk);
         if (own < least) {
             least = own;
             best = i;
@@ -58,65 +57,6 @@ void dp_dispatch_cost(const struct dp_dispatcher *dispatcher, const struct dp_wo
     cost->spec = contender->spec;
 }
 
-static struct dp_work at_size(struct dp_work work, double size)
-{
-    if (work.kind == DEVPICK_RAW) {
-        work.bytes *= size / work.flops;
-        work.flops = size;
-    } else {
-        dp_work_shape(&work, size, work.kind == DEVPICK_GEMM ? size : 1, size);
-    }
-    return work;
-}
-
-static bool offloads(const struct dp_dispatcher *dispatcher, struct dp_work work)
-{
-    devpick_verdict verdict;
-    dp_dispatch(dispatcher, &work, &verdict);
-    return verdict.index != 0;
-}
-
-/* A device may win for a range of sizes only, until its memory runs out, so the search creeps up
- * from below before it bisects. */
-static double find_break_even(const struct dp_dispatcher *dispatcher, const struct dp_work *work)
-{
-    const double most_size = 0x1p52; /* where whole numbers end */
-    double growth = work->kind == DEVPICK_RAW ? 2 : 1.125;
-    double losing = 0;
-    double winning = 1;
-    for (;;) {
-        struct dp_work sized = at_size(*work, winning);
-        if (!(sized.bytes <= (double)DP_MAX_BYTES) || winning > most_size)
-            return INFINITY;
-        if (offloads(dispatcher, sized))
-            break;
-        losing = winning;
-        winning = ceil(winning * growth);
-    }
-    while (winning - losing > 1) {
-        double middle = floor((losing + winning) / 2);
-        *(offloads(dispatcher, at_size(*work, middle)) ? &winning : &losing) = middle;
-    }
-    return winning;
-}
-
-double dp_break_even(const struct dp_dispatcher *dispatcher, const struct dp_work *work)
-{
-    if (work->kind != DEVPICK_RAW)
-        return dispatcher->break_even[work->kind][work->type][work->place];
-    return work->flops > 0 ? find_break_even(dispatcher, work) : INFINITY;
-}
-
-static void tabulate_break_even(struct dp_dispatcher *dispatcher)
-{
-    struct dp_work work = {0};
-    for (work.kind = DEVPICK_GEMM; work.kind <= DEVPICK_GEMV; work.kind++)
-        for (work.type = DEVPICK_F32; work.type <= DEVPICK_F64; work.type++)
-            for (work.place = DEVPICK_HOST; work.place <= DEVPICK_RESIDENT; work.place++)
-                dispatcher->break_even[work.kind][work.type][work.place] =
-                    find_break_even(dispatcher, &work);
-}
-
 void dp_leave_out(json_t *list, const struct devpick_device *device, const char *why)
 {
     json_t *entry = dp_append(list, json_object());
@@ -127,7 +67,7 @@ void dp_leave_out(json_t *list, const struct devpick_device *device, const char 
 }
 
 /* NULL, or why a device that the spec names does not compete. */
-static const char *objection(const struct dp_request *request, const struct dp_entrant *entrant)
+static const char *objection(const struct dp_contest *contest, const struct dp_entrant *entrant)
 {
     const struct devpick_device *device = entrant->device;
     if (entrant->verdict == DP_UNUSABLE && device->reason)
@@ -136,7 +76,7 @@ static const char *objection(const struct dp_request *request, const struct dp_e
         return dp_is_usable(device) ? "no allowed API reaches it" : dp_state_name(device->state);
     if (entrant->verdict != DP_ELIGIBLE)
         return "a filter excludes it";
-    if (dp_term_is_exact(&request->spec.terms[dp_standing(entrant, DP_STANDING_TERM)]))
+    if (dp_term_is_exact(dp_term_of(contest, entrant)))
         return NULL;
     if (device->leased)
         return "another job has leased it";
@@ -150,14 +90,33 @@ static void admit(const struct dp_contest *contest, struct dp_dispatcher *dispat
         /* Software drivers are routes to the CPU, so this drops them too. */
         if (entrant->device->kind == DP_CPU || entrant->verdict == DP_NOT_NAMED)
             continue;
-        const char *why = objection(contest->request, entrant);
+        const char *why = objection(contest, entrant);
+        struct dp_contender *next = &dispatcher->contenders[dispatcher->count];
         if (!why)
-            why = dp_rate_device(entrant->device, entrant->route,
-                                 &dispatcher->contenders[dispatcher->count]);
-        if (why)
+            why = dp_rate_device(entrant->device, entrant->route, next);
+        if (why) {
             dp_leave_out(dispatcher->left_out, entrant->device, why);
-        else
-            dispatcher->count++;
+            continue;
+        }
+        next->lone = dp_is_lone_slice(contest, entrant);
+        dispatcher->count++;
+    }
+}
+
+static bool are_alike(const struct dp_contender *a, const struct dp_contender *b)
+{
+    /* Rates are never NaN, and a zero's sign could only keep two apart. */
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
+    return a->api == b->api && a->lone == b->lone && !memcmp(&a->rates, &b->rates, sizeof a->rates);
+}
+
+static void compare_gpus(struct dp_dispatcher *dispatcher)
+{
+    dispatcher->is_one_pool = dispatcher->count > 1;
+    struct dp_contender *last = &dispatcher->contenders[dispatcher->count - 1];
+    for (struct dp_contender *own = last; own > dispatcher->contenders; own--) {
+        own->alike = own < last && are_alike(own, own + 1) ? own[1].alike + 1 : 1;
+        dispatcher->is_one_pool &= own->api == last->api && !own->lone;
     }
 }
 
@@ -179,7 +138,8 @@ devpick_status dp_dispatcher_open(const struct dp_snapshot *snapshot,
         status = dp_rate_cpu(snapshot, &dispatcher->contenders[0]);
     if (status == DEVPICK_OK) {
         admit(&choice.contest, dispatcher);
-        tabulate_break_even(dispatcher);
+        compare_gpus(dispatcher);
+        dp_tabulate_break_even(dispatcher);
         dispatcher->warning = choice.warning;
         choice.warning = NULL;
     }

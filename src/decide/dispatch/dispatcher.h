@@ -1,4 +1,4 @@
-/* Who competes for an operation, who wins, and from what size. */
+/* Who competes for an operation, and who wins. */
 #ifndef DP_DECIDE_DISPATCH_DISPATCHER_H
 #define DP_DECIDE_DISPATCH_DISPATCHER_H
 
@@ -8,6 +8,7 @@
 struct dp_dispatcher {
     struct dp_contender *contenders; /* the CPU first */
     size_t count;
+    bool is_one_pool; /* there are GPUs, and one process can use them all */
     double break_even[DEVPICK_RAW][DP_TYPES][DP_PLACES];
     json_t *left_out;
     char *warning; /* as a selection's, or NULL */
@@ -32,7 +33,6 @@ void dp_dispatch(const struct dp_dispatcher *dispatcher, const struct dp_work *w
                  devpick_verdict *verdict);
 void dp_dispatch_cost(const struct dp_dispatcher *dispatcher, const struct dp_work *work,
                       size_t index, devpick_cost *cost);
-double dp_break_even(const struct dp_dispatcher *dispatcher, const struct dp_work *work);
 
 /* Adds a device to a list like `left_out`. */
 void dp_leave_out(json_t *list, const struct devpick_device *device, const char *why);

@@ -6,8 +6,7 @@
 
 static const double LEAST_FIGURE = 1e-6; /* anything less says "cannot", not "slowly" */
 static const double LEAST_IDLE = 0.01;
-/* Addresses that share a set evict each other, and other data needs room, before a cache is full.
- */
+/* Addresses that share a set, and other data, cause evictions before a cache is full. */
 static const double USABLE_CACHE = 0.85;
 static const double ASSUMED_LAUNCH_US = 10;
 static const double PCIE_PAYLOAD_SHARE = 0.75; /* packet headers and flow control take the rest */
@@ -109,19 +108,14 @@ devpick_status dp_rate_cpu(const struct dp_snapshot *snapshot, struct dp_contend
     return DEVPICK_OK;
 }
 
-/* GB/s on the wires, one way; 0 if unknown. An idle card drops to generation 1 and comes back
+/* GB/s on the wires, one way, or DP_UNKNOWN. An idle card drops to generation 1 and comes back
  * under load, whereas a narrow link is usually the slot's doing. */
 static double pcie_gb_s(const json_t *pcie)
 {
     int64_t generation =
         dp_most(dp_get_integer(pcie, "max_generation"), dp_get_integer(pcie, "generation"));
     int64_t width = dp_least(dp_get_integer(pcie, "width"), dp_get_integer(pcie, "max_width"));
-    if (generation < 1 || generation > 7 || width < 1 || width > 32)
-        return 0;
-    /* Generations 1 and 2 send 10 bits for 8, later ones about 130 for 128. */
-    double lane =
-        generation < 3 ? 0.25 * (double)generation : ldexp(128.0 / 130, (int)generation - 3);
-    return lane * (double)width;
+    return dp_pcie_gb_s(generation, width);
 }
 
 static double slower_direction(double in, double out)
@@ -188,6 +182,8 @@ const char *dp_rate_device(const struct devpick_device *device, const struct dp_
     if (device->budget.dispatch < DP_MIB)
         return "its memory is full";
     rates->budget_bytes = (double)device->budget.dispatch;
+    for (devpick_type type = DEVPICK_F32; type <= DEVPICK_F64; type++)
+        rates->room[type] = dp_room_of(rates->budget_bytes, type);
     rates->memory_bytes = (double)dp_most(device->memory.total, device->budget.limit);
     double launch_us = DP_FIGURE(device, route, launch_us).value;
     contender->launch_assumed = launch_us < LEAST_FIGURE;

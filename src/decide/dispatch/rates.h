@@ -10,6 +10,8 @@ struct dp_contender {
     const struct devpick_device *device;
     const char *spec;
     enum dp_api api;
+    bool lone;      /* a process that uses it can use no other like it */
+    unsigned alike; /* how many, from this one on, differ in nothing that a time depends on */
     /* What a report says. The texts are constants, or NULL. */
     const char *speeds_from[DP_TYPES];
     const char *link_from[DP_PLACES];

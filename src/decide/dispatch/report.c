@@ -1,5 +1,6 @@
 #include "decide/dispatch/report.h"
 
+#include "decide/dispatch/break_even.h"
 #include "decide/dispatch/split.h"
 
 #include <math.h>

@@ -16,6 +16,29 @@ struct dp_work {
     double bytes; /* of the operands and the result */
 };
 
+/* fmax() and fmin() are library calls, for the sake of NaN. */
+static inline double dp_larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static inline double dp_smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+/* floor() and ceil(), for numbers from 0 to 2^63, without their library calls. */
+static inline double dp_round_down(double number)
+{
+    return (double)(int64_t)number;
+}
+
+static inline double dp_round_up(double number)
+{
+    double whole = dp_round_down(number);
+    return whole < number ? whole + 1 : whole;
+}
+
 static inline double dp_element_bytes(devpick_type type)
 {
     return type == DEVPICK_F64 ? 8 : 4;

@@ -1,0 +1,17 @@
+/* The order of a contest's eligible entrants. The next is always the best of those that remain: of
+ * the best standing, with a figure about as high as the highest, and first among such in a tie. */
+#ifndef DP_DECIDE_RANKING_H
+#define DP_DECIDE_RANKING_H
+
+#include "decide/contest.h"
+
+/* Under "speed", figures of at least this share of the best count as equal. */
+#define DP_CLOSE_ENOUGH 0.9
+
+/* The best eligible entrant that is not taken, or NULL. */
+struct dp_entrant *dp_contest_best(const struct dp_contest *contest);
+/* All the eligible, taken or not, with NULL after the last; for free(). NULL, noted for
+ * dp_settle(), if memory runs out. */
+struct dp_entrant **dp_contest_rank(const struct dp_contest *contest);
+
+#endif
