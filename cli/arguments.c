@@ -1,25 +1,18 @@
 #include "output.h"
 #include "verb.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { OPERAND = 1, FIRST_FLAG = 256 };
 
 static void list_options(const struct verb *verb, struct arguments *arguments,
                          struct option *options)
 {
-    arguments->flags[arguments->flag_count++] = &help_flag;
-    for (const struct flag *const *list = verb->flags; *list; list++)
-        for (const struct flag *flag = *list; flag->name && arguments->flag_count < MAX_OPTIONS;
-             flag++)
-            arguments->flags[arguments->flag_count++] = flag;
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct flag *flag = arguments->flags[i];
+    for (size_t i = 0; i < MAX_OPTIONS && flag_at(verb, i); i++) {
+        const struct flag *flag = arguments->flags[arguments->flag_count++] = flag_at(verb, i);
         int kind = flag->value ? required_argument : no_argument;
         if (has_optional_value(flag))
             kind = optional_argument;
@@ -29,12 +22,34 @@ static void list_options(const struct verb *verb, struct arguments *arguments,
     }
 }
 
+/* As getopt does it: "--min", "-min" and "--min=8G" all start "min-free". */
+static bool starts(const char *word, const struct flag *flag)
+{
+    word += strspn(word, "-");
+    size_t length = strcspn(word, "=");
+    return length && strncmp(flag->name, word, length) == 0;
+}
+
+bool takes_next_word(const struct verb *verb, const char *option)
+{
+    for (size_t i = 0; !strchr(option, '=') && flag_at(verb, i); i++)
+        if (starts(option, flag_at(verb, i)))
+            return needs_value(flag_at(verb, i));
+    return false;
+}
+
 static bool refuse_option(const struct verb *verb, int code, const char *word)
 {
+    char meanings[1024] = "";
+    for (size_t i = 0; flag_at(verb, i); i++)
+        if (starts(word, flag_at(verb, i)))
+            APPEND(meanings, "%s--%s", *meanings ? " or " : "", flag_at(verb, i)->name);
     if (code == ':')
         complain("%s needs a value", word);
     else if (optopt >= FIRST_FLAG)
         complain("%s takes no value", word);
+    else if (strchr(meanings, ' '))
+        complain("the option '%s' is ambiguous: write %s", word, meanings);
     else
         complain("unknown option '%s': see 'devpick %s%s--help'", word, verb->name,
                  *verb->name ? " " : "");
@@ -120,13 +135,6 @@ bool given_time(const struct arguments *arguments, const char *name, double *sec
     return !text || accept(name, devpick_parse_time(text, seconds));
 }
 
-static const char *skip_spaces(const char *text)
-{
-    while (isspace((unsigned char)*text))
-        text++;
-    return text;
-}
-
 bool given_count(const struct arguments *arguments, const char *name, size_t *count)
 {
     const char *text = given(arguments, name);
@@ -135,7 +143,7 @@ bool given_count(const struct arguments *arguments, const char *name, size_t *co
     char *end;
     errno = 0;
     long number = strtol(text, &end, 10);
-    if (errno || number < 1 || *skip_spaces(end)) {
+    if (errno || number < 1 || end[strspn(end, " \t\r\n")]) {
         complain("--%s: '%s' is not a whole number of 1 or more", name, text);
         return false;
     }
@@ -147,18 +155,5 @@ bool given_choice(const struct arguments *arguments, const char *name, const cha
                   size_t *choice)
 {
     const char *text = given(arguments, name);
-    if (!text)
-        return true;
-    const char *word = skip_spaces(text);
-    char list[256] = "";
-    for (size_t i = 0; choices[i]; i++) {
-        size_t length = strlen(choices[i]);
-        if (strncasecmp(word, choices[i], length) == 0 && !*skip_spaces(word + length)) {
-            *choice = i;
-            return true;
-        }
-        APPEND(list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-    }
-    complain("--%s: '%s' is not one of %s", name, text, list);
-    return false;
+    return !text || accept(name, devpick_parse_choice(text, choices, choice));
 }

@@ -47,11 +47,6 @@ static struct candidates operand_candidates(const struct verb *verb)
     return found;
 }
 
-static bool needs_value(const struct flag *flag)
-{
-    return flag->value && !has_optional_value(flag);
-}
-
 /* For single quotes, with a backslash before each of `special`. */
 static struct phrase quoted(const char *help, const char *quote, const char *special)
 {

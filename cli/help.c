@@ -42,7 +42,7 @@ struct phrase flag_term(const struct flag *flag)
     struct phrase term = {""};
     if (flag->alias)
         APPEND(term.text, "-%s, ", flag->alias);
-    APPEND(term.text, "--%s%s%s", flag->name, flag->value && !has_optional_value(flag) ? " " : "",
+    APPEND(term.text, "--%s%s%s", flag->name, needs_value(flag) ? " " : "",
            flag->value ? flag->value : "");
     return term;
 }

@@ -22,21 +22,12 @@ const struct verb *find_verb(const struct verb *parent, const char *word)
     return NULL;
 }
 
-static bool needs_value(const struct verb *verb, const char *option)
-{
-    for (const struct flag *const *list = verb->flags; *list; list++)
-        for (const struct flag *flag = *list; flag->name; flag++)
-            if (strcmp(flag->name, option + strspn(option, "-")) == 0)
-                return flag->value;
-    return false;
-}
-
 /* Moves the sub-verb to argv[1], ahead of any of its verb's options. False if there is none. */
 static bool bring_subverb_forward(const struct verb *verb, int argc, char **argv)
 {
     int at = 1;
     while (at < argc && argv[at][0] == '-')
-        at += 1 + needs_value(verb, argv[at]);
+        at += 1 + takes_next_word(verb, argv[at]);
     if (at >= argc)
         return false;
     char *word = argv[at];
@@ -45,16 +36,10 @@ static bool bring_subverb_forward(const struct verb *verb, int argc, char **argv
     return true;
 }
 
-static int run(int argc, char **argv)
+static int run(const struct verb *verb, int argc, char **argv)
 {
-    int named = argc > 1 && argv[1][0] != '-';
-    const struct verb *verb = named ? find_verb(verbs[0], argv[1]) : verbs[0];
-    if (verb && verb->subverbs && bring_subverb_forward(verb, argc - 1, argv + 1))
-        verb = find_verb(verb, argv[++named]);
     struct arguments arguments;
-    if (!verb)
-        return EXIT_USAGE;
-    if (!parse_arguments(verb, argc - named, argv + named, &arguments))
+    if (!parse_arguments(verb, argc, argv, &arguments))
         return verb->usage_status ? verb->usage_status : EXIT_USAGE;
     if (verb->run && !given(&arguments, "help"))
         return verb->run(&arguments);
@@ -62,12 +47,31 @@ static int run(int argc, char **argv)
     return 0;
 }
 
+static bool close_output(void)
+{
+    bool failed_earlier = ferror(stdout);
+    int cause = fflush(stdout) == 0 ? 0 : errno;
+    /* Some file systems report a full disk only now. A stream that was never open lost nothing. */
+    if (fclose(stdout) != 0 && !cause && errno != EBADF)
+        cause = errno;
+    if (failed_earlier || cause)
+        fprintf(stderr, "devpick: cannot write the output%s%s\n", cause ? ": " : "",
+                cause ? strerror(cause) : "");
+    return !failed_earlier && !cause;
+}
+
 int main(int argc, char **argv)
 {
     prepare_streams();
-    int status = run(argc, argv);
-    if (fflush(stdout) == 0 && !ferror(stdout))
+    int named = argc > 1 && argv[1][0] != '-';
+    const struct verb *verb = named ? find_verb(verbs[0], argv[1]) : verbs[0];
+    if (verb && verb->subverbs && bring_subverb_forward(verb, argc - 1, argv + 1))
+        verb = find_verb(verb, argv[++named]);
+    if (!verb)
+        return EXIT_USAGE;
+    int status = run(verb, argc - named, argv + named);
+    /* An explanation or a warning is output too. A failure's status says more than its loss. */
+    if (close_output() && (status != 0 || !ferror(stderr)))
         return status;
-    complain("cannot write the output: %s", strerror(errno));
-    return EXIT_FAILED;
+    return verb->usage_status ? verb->usage_status : EXIT_FAILED;
 }

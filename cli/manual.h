@@ -11,8 +11,6 @@ void print_fish_completion(void);
 
 /* Calls `visit` for devpick itself, then for each verb and sub-verb. */
 void each_verb(void (*visit)(const struct verb *verb));
-/* Its options in order, ending with --help; NULL past the end. */
-const struct flag *flag_at(const struct verb *verb, size_t index);
 
 struct phrase {
     char text[1024];

@@ -17,10 +17,13 @@ struct table_entry {
 static void add_entry(struct table *table, enum colour colour, bool is_note, const char *text)
 {
     size_t count = table->entry_count;
+    struct table_entry *entries = table->entries;
     if ((count & (count - 1)) == 0)
-        table->entries = realloc(table->entries, (2 * count + 1) * sizeof *table->entries);
-    char *copy = strdup(text);
-    if (!table->entries || !copy) {
+        entries = realloc(entries, (2 * count + 1) * sizeof *entries);
+    if (entries)
+        table->entries = entries;
+    char *copy = entries ? strdup(text) : NULL;
+    if (!copy) {
         complain("out of memory");
         exit(EXIT_FAILED);
     }

@@ -23,6 +23,11 @@ static inline bool has_optional_value(const struct flag *flag)
     return flag->value && *flag->value == '[';
 }
 
+static inline bool needs_value(const struct flag *flag)
+{
+    return flag->value && !has_optional_value(flag);
+}
+
 struct arguments;
 
 struct verb {
@@ -31,7 +36,7 @@ struct verb {
     const char *summary;
     size_t most_operands;
     bool takes_command;              /* after "--" */
-    int usage_status;                /* to exit with after a malformed argument; 0 is EXIT_USAGE */
+    int usage_status;                /* if not 0, for a malformed argument or lost output */
     const struct flag *const *flags; /* lists of them; NULL ends it */
     int (*run)(const struct arguments *arguments);
     const struct verb *const *subverbs; /* instead of `run`; NULL ends it */
@@ -55,6 +60,10 @@ extern const struct flag help_flag;
 const char *verb_word(const struct verb *verb);
 /* Those that may follow it; NULL past the end. */
 const struct verb *subverb_at(const struct verb *verb, size_t index);
+/* Its options in order, ending with --help; NULL past the end. */
+const struct flag *flag_at(const struct verb *verb, size_t index);
+/* Whether the word after this one, which may be abbreviated, is its value. */
+bool takes_next_word(const struct verb *verb, const char *option);
 /* Prints the cause and returns NULL if there is none. */
 const struct verb *find_verb(const struct verb *parent, const char *word);
 

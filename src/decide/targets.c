@@ -1,7 +1,6 @@
 #include "decide/targets.h"
 
-#include "base/file.h"
-
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_TARGETS = 64 };
@@ -68,24 +67,25 @@ static int64_t nearest(const struct targets *targets, int64_t target)
     return found;
 }
 
-/* Why HIP's way to it is closed; "" if it is not. */
-static struct dp_path objection(const struct targets *targets, const json_t *device)
+/* Adds why HIP's way to it is closed, if it is. */
+static void add_objection(const struct targets *targets, const json_t *device, struct dp_text *why)
 {
     int64_t real = target_at(device, "gfx_target");
     int64_t claimed = target_at(device, "gfx_override");
     int64_t effective = dp_known(claimed) ? claimed : real;
-    if (dp_known(real) && generation(effective) != generation(real))
-        return dp_path(
-            "HSA_OVERRIDE_GFX_VERSION passes this gfx%x off as gfx%x, of another generation",
+    if (!dp_known(real))
+        return;
+    if (generation(effective) != generation(real)) {
+        dp_text_add(
+            why, "HSA_OVERRIDE_GFX_VERSION passes this gfx%x off as gfx%x, of another generation",
             (unsigned)real, (unsigned)effective);
-    if (!dp_known(real) || nearest(targets, effective) == effective)
-        return dp_path("%s", "");
-    int64_t near = nearest(targets, real);
-    if (!dp_known(near))
-        return dp_path("the program has no kernels for gfx%x", (unsigned)effective);
-    return dp_path("the program has no kernels for gfx%x: try HSA_OVERRIDE_GFX_VERSION=%x.%u.%u",
-                   (unsigned)effective, (unsigned)near >> 8, (unsigned)near >> 4 & 15,
-                   (unsigned)near & 15);
+    } else if (nearest(targets, effective) != effective) {
+        dp_text_add(why, "the program has no kernels for gfx%x", (unsigned)effective);
+        int64_t near = nearest(targets, real);
+        if (dp_known(near))
+            dp_text_add(why, ": try HSA_OVERRIDE_GFX_VERSION=%x.%u.%u", (unsigned)near >> 8,
+                        (unsigned)near >> 4 & 15, (unsigned)near & 15);
+    }
 }
 
 devpick_status dp_targets_apply(struct dp_snapshot *snapshot, const char *list)
@@ -95,9 +95,11 @@ devpick_status dp_targets_apply(struct dp_snapshot *snapshot, const char *list)
     for (size_t d = 0; status == DEVPICK_OK && d < snapshot->device_count; d++) {
         struct devpick_device *device = &snapshot->devices[d];
         const struct dp_route *route = dp_device_route(device, DP_API_BIT(DP_API_HIP));
-        struct dp_path reason = objection(&targets, device->json);
-        if (route && *reason.text)
-            dp_device_close_route(device, &device->routes[route - device->routes], reason.text);
+        struct dp_text why = {0};
+        add_objection(&targets, device->json, &why);
+        if (route && why.data)
+            dp_device_close_route(device, &device->routes[route - device->routes], why.data);
+        free(why.data);
     }
-    return status;
+    return dp_settle(status);
 }

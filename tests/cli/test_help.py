@@ -47,3 +47,10 @@ def test_a_malformed_request_for_help_is_refused(devpick, arguments):
 
 def test_a_verb_behind_its_options_is_told_where_it_goes(devpick):
     assert "a verb goes before its options" in devpick.error(2, "--api", "cuda", "select")
+
+
+@pytest.mark.parametrize("option", [["--catalog", "list"], ["--cat", "list"], ["--catalog=list"]])
+def test_an_options_value_is_not_taken_for_the_sub_verb(devpick, option):
+    assert devpick.out("catalog", *option, "show", "--help") == devpick.out(
+        "help", "catalog", "show"
+    )

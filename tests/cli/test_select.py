@@ -81,6 +81,8 @@ def test_specs(pick, spec, expected):
         (["--count"], "--count needs a value"),
         (["--explain=yes"], "takes no value"),
         (["--nonsense"], "unknown option '--nonsense'"),
+        (["--min", "8G"], "'--min' is ambiguous: write --min-free or --min-capability"),
+        (["--m=8G"], "ambiguous"),
         (["cuda", "cpu"], "unexpected argument 'cpu'"),
     ],
 )
