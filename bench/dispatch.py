@@ -4,34 +4,44 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 from common import BUILD, DEVPICK, Bench, Result, ms
 from selection import machine
 
 SIDES = (512, 1024, 2048, 3000, 4096, 8192)
-OPERATIONS = ("gemm 64", "gemm 4096", "gemm 200000", "gemv 4096", "raw 1e12 1G")
+WHOLE = ("gemm 64", "gemm 4096", "gemv 4096", "raw 1e12 1G")
+SLICED = ("gemm 1e8x4096x4096", "gemv 1e6", "raw 1e15 1T")
+TILED = ("gemm 200000", "gemm 1e6", "gemm 20000x3e6x3e6")
+CALLS = ("the verdict", "a cost", "the break-even size", "the split")
+
+
+def server(count: int, alike: bool) -> dict[str, Any]:
+    """Unlike GPUs differ in load and free memory, and each beats the one before."""
+    snapshot = machine(count)
+    snapshot["host"] = {"cpu": {"cores": 16, "last_level_cache": 32 << 20}}
+    for n, device in enumerate(snapshot["devices"]):
+        device |= {"utilization": 0 if alike else count - n, "links": []}
+        if alike:
+            device["memory"]["free"] = device["memory"]["total"]
+    return snapshot
 
 
 def calls(bench: Bench) -> Iterator[Result]:
-    for count in (1, 2, 8):
-        snapshot = machine(count)
-        snapshot["host"] = {"cpu": {"cores": 16}}
-        for n, device in enumerate(snapshot["devices"]):
-            device |= {"utilization": count - n, "links": []}  # each beats the one before
-        path = bench.folder / "machine.json"
-        path.write_text(json.dumps(snapshot))
-        for operation in OPERATIONS:
-            command = (str(BUILD / "bench/bench_dispatch"), str(path), operation)
-            runs = [map(float, bench.output(*command).split()) for _ in range(3)]
-            verdict, cost, break_even, split = map(min, zip(*runs))
-            yield Result(
-                f"dispatch {operation}, {count} GPUs, in C",
-                f"{verdict:.0f} ns (cost {cost:.0f}, break-even {break_even:.0f}, "
-                f"split {split:.0f})",
-                "",
-                "100 ns",
-                verdict < 100,
-            )
+    """Each row is the slowest of its operations."""
+    path = bench.folder / "machine.json"
+
+    def nanoseconds(operation: str) -> list[float]:
+        command = (str(BUILD / "bench/bench_dispatch"), str(path), operation)
+        runs = [map(float, bench.output(*command).split()) for _ in range(3)]
+        return [min(times) for times in zip(*runs)]
+
+    for gpus, count in (("1 GPU", 1), ("2 unlike", 2), ("8 alike", 8), ("8 unlike", 8)):
+        path.write_text(json.dumps(server(count, "alike" in gpus)))
+        for work, operations in (("whole", WHOLE), ("sliced", SLICED), ("tiled", TILED)):
+            for call, times in zip(CALLS, zip(*map(nanoseconds, operations))):
+                name = f"dispatch in C: {call}, {work} work, {gpus}"
+                yield Result(name, f"{max(times):.0f} ns", "", "100 ns", max(times) < 100)
 
 
 def accuracy(bench: Bench, kind: str) -> Iterator[Result]:

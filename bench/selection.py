@@ -34,12 +34,12 @@ def run(bench: Bench) -> Iterator[Result]:
     for size in (64, 640):
         path = bench.folder / f"{size}.json"
         path.write_text(json.dumps(machine(size)))
-        for count in (1, 8):
-            command = (str(BUILD / "bench/bench_select"), str(path), str(count))
+        for count, *how in (("1",), ("8",), (str(size // 2),), ("8", "explained")):
+            command = (str(BUILD / "bench/bench_select"), str(path), count, *how)
             micros = min(float(bench.output(*command)) for _ in range(3))
-            target = size == 64 and count == 1
+            target = size == 64 and count == "1"
             yield Result(
-                f"select {count} of {size} GPUs, in C",
+                ", ".join([f"select {count} of {size} GPUs", *how, "in C"]),
                 f"{micros:.1f} us",
                 "",
                 "10 us" if target else "",
