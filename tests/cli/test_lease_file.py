@@ -1,13 +1,17 @@
 """Whatever befalls the lease file or its folder, no card is given twice and no waiter is lost."""
 
 import fcntl
+import json
 import os
+import resource
 import shutil
+from pathlib import Path
 
 import limits
 import pytest
 from harness import BUILD, by_spec
 from jobs import HOLD, eventually, server_fixture  # noqa: F401
+from nvidia import gpu, machine
 
 
 def ledger_of(devpick):
@@ -87,6 +91,14 @@ def test_a_huge_file_is_read_only_as_far_as_it_is_in_use(server, devpick):
     )
     assert len(server.leases()) == 1
     ledger_of(devpick).unlink()
+
+
+def test_a_limit_on_file_sizes_is_an_error_and_no_signal(server, devpick):
+    server.fit(1)
+    unlogged = json.dumps(machine(gpu("h100")))  # the double would meet the limit too
+    Path(devpick.env["NVIDIA_DOUBLE"]).write_text(unlogged)
+    message = server.refusal(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    assert "cannot write" in message and "File too large" in message
 
 
 def test_a_file_that_another_program_has_locked_is_named(server, devpick):

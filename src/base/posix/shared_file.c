@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -75,9 +76,11 @@ devpick_status dp_shared_open(const char *path, bool to_write, int *file)
             return dp_fail(DEVPICK_ERROR_FILE, "cannot make %s: %s", path, dp_reason(error).text);
         *file = open(path, flags);
     }
-    if (*file < 0)
+    if (*file < 0) {
+        dp_note_shortage(errno);
         return dp_fail(DEVPICK_ERROR_FILE, "cannot use %s: %s", path,
                        errno == ELOOP ? "it is a symbolic link" : dp_reason(errno).text);
+    }
     const char *fault = objection(*file);
     if (fault) {
         close(*file);
@@ -103,6 +106,9 @@ size_t dp_shared_read(int file, uint64_t offset, void *bytes, size_t count)
 
 int dp_shared_write(int file, uint64_t offset, const void *bytes, size_t count)
 {
+    struct rlimit most;
+    if (getrlimit(RLIMIT_FSIZE, &most) == 0 && offset + count > most.rlim_cur)
+        return EFBIG; /* or SIGXFSZ would end the process */
     ssize_t written = pwrite(file, bytes, count, (off_t)offset);
     if (written < 0)
         return errno;
