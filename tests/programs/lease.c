@@ -204,7 +204,11 @@ static void step(const char *name)
 int main(int argc, char **argv)
 {
     out = fdopen(dup(STDOUT_FILENO), "w");
-    for (int i = 1; out && i < argc && count + THREADS <= MOST; i++) {
+    if (!out) {
+        perror("fdopen");
+        return 1;
+    }
+    for (int i = 1; i < argc && count + THREADS <= MOST; i++) {
         step(argv[i]);
         fflush(out);
     }
