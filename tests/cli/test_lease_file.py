@@ -71,7 +71,8 @@ def test_a_run_inside_a_job_does_not_wait_for_that_job(server, devpick, mishap):
 def test_a_waiter_outlasts_the_folder(server, devpick, remade):
     uuids = server.fit(1)
     holder, waiter = server.hold(), server.queue()
-    shutil.rmtree(devpick.folder / "locks")
+    # In one step, or the waiter would make the file again.
+    shutil.rmtree((devpick.folder / "locks").rename(devpick.folder / "old"))
     assert "No such file" in server.refusal()
     if remade:
         (devpick.folder / "locks").mkdir()

@@ -2,14 +2,16 @@
  * Bytes alone would never pass a checksum or hold a lock, so each line of the input is a step:
  *
  *   c TOKEN PARENT TICKET SLOT AGE SINCE RESERVE HELD PID UID COUNT MAX_HELD CARDS [KEY MIB]...
- * NAME another job enters a claim; a KEY under 4 is that device's x OFFSET BYTES overwrites the
- * file r RESERVE COUNT MAX_HELD    what this job asks for NAME=VALUE                  a variable
- * that it inherits
+ * NAME another job enters a claim; a KEY under 4 is that device's,
+ *                               and PID 0 is this process, which computes on card 2 x OFFSET BYTES
+ * overwrites the file r RESERVE COUNT MAX_HELD    what this job asks for NAME=VALUE a variable that
+ * it inherits
  *
  * It asserts that the listing can be read back, that no locked card is granted, and that the job is
  * handed only well-formed variables. */
 #include "api/lease.h"
 #include "base/self.h"
+#include "base/system.h"
 #include "decide/budget.h"
 #include "lease/marks.h"
 #include "support/fuzz.h"
@@ -26,7 +28,7 @@ enum { DEVICES = 4, MOST_JOBS = 20, MOST_OFFSET = 1 << 15 };
     " \"apis\": [{\"api\": \"cuda\", \"spec\": \"cuda:" #n "\"}]}"
 #define FIRST CARD(0, "")
 #define SECOND CARD(1, "")
-#define BUSY CARD(2, "\"processes\": [{\"pid\": 8388608, \"memory\": 1000000}],")
+#define BUSY CARD(2, "\"processes\": [{\"pid\": 0, \"memory\": 1000000}],")
 #define UNSHARED CARD(3, "\"compute_mode\": \"exclusive_process\",")
 static const char MACHINE[] =
     "{\"format\": 1, \"devices\": [" FIRST "," SECOND "," BUSY "," UNSHARED "]}";
@@ -83,6 +85,7 @@ static void add_job(struct scene *scene, char *line)
     ledger->vacant_slot = number(&line) % MOST_JOBS;
     uint64_t pulse_ms = (uint64_t)dp_calendar_ms() - number(&line);
     read_claim(ledger, line, &claim);
+    claim.pid ^= (uint32_t)dp_process_id();
     if (claim.held == 1 && claim.card_count <= DP_MAX_CARDS &&
         dp_ledger_lock_cards(ledger, &claim) == DEVPICK_OK && !claim.reserve)
         for (size_t device = 0; device < DEVICES; device++)
@@ -206,6 +209,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!machine) {
         struct dp_text text = {.data = (char *)MACHINE, .length = strlen(MACHINE)};
         require(succeeds(dp_json_parse("machine", &text, &machine)));
+        dp_put_integer(dp_get(machine, "devices.2.processes.0"), "pid", dp_process_id());
         require(setenv("DEVPICK_LOCK_DIR", fuzz_folder(), 1) == 0 && putenv(lineage) == 0);
     }
     fuzz_folder_empty();
