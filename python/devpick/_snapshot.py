@@ -5,7 +5,7 @@ from __future__ import annotations
 from ctypes import byref
 
 from ._errors import ArgumentError
-from ._library import Handle, c, check, json_of, size_text
+from ._library import Handle, c, check, json_of, made_here, size_text
 from ._options import SOURCE, accept, source_options
 from ._task import Task
 
@@ -42,10 +42,10 @@ class Budget:
 class Device(Result):
     def __init__(self, report: dict[str, Any]) -> None:
         super().__init__(report)
-        memory = report.get("memory", {})
-        specs = [api["spec"] for api in report.get("apis", ()) if "spec" in api]
+        memory = report.get("memory") or {}
+        specs = [api["spec"] for api in report.get("apis") or () if api.get("spec")]
         self.id: str = report["id"]
-        self.name: str = report.get("name", "")
+        self.name: str = report.get("name") or ""
         self.kind: str | None = report.get("kind")
         self.state: str = report.get("state", "ok")
         self.spec: str | None = specs[0] if specs else None
@@ -54,7 +54,7 @@ class Device(Result):
         self.total: int | None = memory.get("total")
         self.free: int | None = memory.get("free")
         self.utilization: float | None = report.get("utilization")
-        self.budget = Budget(report.get("budget", {}))
+        self.budget = Budget(report.get("budget") or {})
 
     def __repr__(self) -> str:
         words = [self.spec or self.id, repr(self.name)]
@@ -69,7 +69,7 @@ class Snapshot:
     """A machine at one moment. Pass it as `machine` to decide without probing again."""
 
     def __init__(self, handle: Handle) -> None:
-        self._handle = handle
+        self._handle = made_here(handle, "snapshot")
 
     @property
     def report(self) -> dict[str, Any]:
@@ -83,7 +83,8 @@ class Snapshot:
 
     def __repr__(self) -> str:
         lines = "".join(f"\n  {device!r}" for device in self.devices)
-        return f"<Snapshot of {self.report.get('host', {}).get('name', 'a machine')}:{lines}>"
+        name = (self.report.get("host") or {}).get("name") or "a machine"
+        return f"<Snapshot of {name}:{lines}>"
 
 
 def take(source: Mapping[str, Any], wake: bool = True, stay_connected: bool = False) -> Handle:

@@ -2,6 +2,7 @@
 #include "backends/host/surroundings.h"
 #include "base/self.h"
 #include "base/system.h"
+#include "base/tree.h"
 #include "decide/budget.h"
 #include "decide/confine.h"
 #include "decide/targets.h"
@@ -44,14 +45,6 @@ static devpick_status read_file(const char *path, dp_api_set apis, struct dp_sna
         dp_error_set("%s: %s", strcmp(path, "-") == 0 ? "standard input" : path,
                      dp_error_message());
     return status;
-}
-
-static devpick_status check_root(const char *root)
-{
-    if (*root && (dp_folder_exists(dp_path("%s/sys", root).text) ||
-                  dp_folder_exists(dp_path("%s/proc", root).text)))
-        return DEVPICK_OK;
-    return dp_fail(DEVPICK_ERROR_FILE, "'%s' is not a folder that holds sys or proc", root);
 }
 
 static void put_variables(json_t *document)
@@ -130,18 +123,20 @@ static devpick_status fill(const devpick_snapshot_options *options,
         return dp_snapshot_open(json_incref(extras.document), apis, &snapshot->data);
     if (options->machine)
         return read_file(options->machine, discovery.apis, &snapshot->data);
+    struct dp_tree tree;
     devpick_status status =
-        options->root ? check_root(options->root) : set_up_runner(options, snapshot);
+        options->root ? dp_tree_enter(&tree, options->root) : set_up_runner(options, snapshot);
+    if (status != DEVPICK_OK)
+        return status;
     snapshot->is_live = !options->root;
     snapshot->runner.be_probe = extras.be_probe;
     discovery.runner = snapshot->runner;
-    if (status == DEVPICK_OK)
-        status = dp_discover(&discovery, &snapshot->data);
+    status = dp_discover(&discovery, &snapshot->data);
     if (status == DEVPICK_OK && snapshot->is_live)
         put_variables(snapshot->data.json);
     if (status == DEVPICK_OK && extras.surroundings)
         dp_surroundings_read(discovery.root, dp_object_in(snapshot->data.json, "surroundings"));
-    return status;
+    return options->root ? dp_tree_leave(status) : status;
 }
 
 devpick_status dp_snapshot_take(const devpick_snapshot_options *options,

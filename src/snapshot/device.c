@@ -88,6 +88,8 @@ static devpick_status read_routes(struct devpick_device *device)
 {
     const json_t *apis = dp_get(device->json, "apis");
     device->capability = DP_UNKNOWN;
+    if (json_array_size(apis) > DP_MAX_APIS)
+        return dp_fail(DEVPICK_ERROR_FILE, "apis is over the limit of %d entries", DP_MAX_APIS);
     device->routes = calloc(json_array_size(apis) + 1, sizeof *device->routes);
     if (!device->routes)
         return dp_fail_memory();
@@ -170,6 +172,30 @@ void dp_device_read_leases(struct devpick_device *device)
         device->leased |= !dp_get_flag(lease, "own");
 }
 
+static devpick_status read_processes(struct devpick_device *device)
+{
+    const json_t *processes = dp_get(device->json, "processes");
+    size_t count = json_array_size(processes);
+    if (!count)
+        return DEVPICK_OK;
+    device->process_bytes = calloc(count, sizeof *device->process_bytes);
+    json_t *seen = json_object();
+    size_t done = 0;
+    for (; device->process_bytes && done < count; done++) {
+        const json_t *process = json_array_get(processes, done);
+        int64_t pid = dp_get_integer(process, "pid");
+        /* One that both computes and draws is listed twice, each time with all its memory. */
+        if (!dp_get_is(process, "type", "graphics") ||
+            !json_object_getn(seen, (const char *)&pid, sizeof pid))
+            device->process_bytes[done] =
+                dp_least(dp_most(dp_get_integer(process, "memory"), 0), DP_MAX_BYTES);
+        if (json_object_setn_new_nocheck(seen, (const char *)&pid, sizeof pid, json_true()) != 0)
+            break;
+    }
+    json_decref(seen);
+    return done == count ? DEVPICK_OK : dp_fail_memory();
+}
+
 devpick_status dp_device_read(json_t *json, struct devpick_device *device)
 {
     device->json = json;
@@ -192,7 +218,17 @@ devpick_status dp_device_read(json_t *json, struct devpick_device *device)
     status = read_class(json, device);
     if (status == DEVPICK_OK)
         status = read_speeds(json, "rated", &device->rated);
+    if (status == DEVPICK_OK)
+        status = read_processes(device);
     return status == DEVPICK_OK ? read_routes(device) : status;
+}
+
+void dp_device_free(struct devpick_device *device)
+{
+    free(device->routes);
+    free(device->links);
+    free(device->process_bytes);
+    *device = (struct devpick_device){0};
 }
 
 bool dp_device_restrict(struct devpick_device *device, dp_api_set apis)
@@ -219,13 +255,7 @@ const struct dp_route *dp_device_route(const struct devpick_device *device, dp_a
 
 int64_t dp_process_bytes(const struct devpick_device *device, size_t index)
 {
-    const json_t *processes = dp_get(device->json, "processes");
-    const json_t *process = json_array_get(processes, index);
-    /* One that both computes and draws is listed twice, each time with all its memory. */
-    for (size_t i = 0; dp_get_is(process, "type", "graphics") && i < index; i++)
-        if (dp_get_integer(json_array_get(processes, i), "pid") == dp_get_integer(process, "pid"))
-            return 0;
-    return dp_least(dp_most(dp_get_integer(process, "memory"), 0), DP_MAX_BYTES);
+    return device->process_bytes[index];
 }
 
 void dp_device_close_route(struct devpick_device *device, struct dp_route *route,

@@ -23,6 +23,16 @@ json_t *dp_append(json_t *array, json_t *value)
     return NULL;
 }
 
+json_t *dp_shallow_copy(const json_t *tree)
+{
+    bool is_array = json_is_array(tree);
+    json_t *copy = is_array ? json_array() : json_object();
+    if (!copy ||
+        (tree && (is_array ? json_array_extend : json_object_update)(copy, (json_t *)tree)))
+        dp_note_out_of_memory();
+    return copy;
+}
+
 json_t *dp_object_in(json_t *object, const char *key)
 {
     json_t *found = json_object_get(object, key);

@@ -12,6 +12,8 @@
 /* These take over the caller's reference to `value`, and return it borrowed, or NULL. */
 json_t *dp_put(json_t *object, const char *key, json_t *value);
 json_t *dp_append(json_t *array, json_t *value);
+/* A new object or array that shares the members. json_copy() would hide a failure to add one. */
+json_t *dp_shallow_copy(const json_t *tree);
 /* The object or array under `key`, made if it is missing. */
 json_t *dp_object_in(json_t *object, const char *key);
 json_t *dp_array_in(json_t *object, const char *key);
@@ -37,6 +39,7 @@ char *dp_json_dump(const json_t *tree, bool indented);
 char *dp_json_dump_as(const json_t *tree, size_t layout); /* in Jansson's flags */
 /* A tree with its text as it came; NULL if it is not JSON, or if memory ran out, which is noted. */
 json_t *dp_json_read(const char *bytes, size_t count);
+json_t *dp_json_read_as(const char *bytes, size_t count, size_t flags); /* in Jansson's flags */
 /* Reads a file of up to 16 MiB, or standard input for "-", and sanitises its text. */
 devpick_status dp_json_load(const char *path, json_t **tree);
 /* The same for text that is at hand; errors call it `name`. */

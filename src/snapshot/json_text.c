@@ -4,10 +4,14 @@
 
 #include "base/file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FILE = 16 << 20, MAX_DEPTH = 64 };
+/* A snapshot's tree takes ten times the room of its text, but one of "[{},{},..." takes eighty. */
+enum { MAX_FILE = 16 << 20, MAX_TREE = 256 << 20, BLOCK_OVERHEAD = 16, MAX_DEPTH = 64 };
+/* Anything above it, rounded to the 15 digits that are written, would be out of range. */
+static const double LARGEST_REAL = 1.79769313486231e308;
 
 struct dump {
     struct dp_text text;
@@ -41,6 +45,7 @@ char *dp_json_dump(const json_t *tree, bool indented)
 static json_malloc_t host_malloc;
 static json_free_t host_free;
 static _Thread_local bool parsing, starved;
+static _Thread_local size_t asked_for;
 
 /* After one failure the rest of a parse gets no memory, and so ends. Other callers see no change.
  */
@@ -48,7 +53,8 @@ static void *watchful_malloc(size_t size)
 {
     if (!parsing)
         return host_malloc(size);
-    void *block = starved ? NULL : host_malloc(size);
+    asked_for += starved ? 0 : size + BLOCK_OVERHEAD;
+    void *block = starved || asked_for > MAX_TREE ? NULL : host_malloc(size);
     starved = !block;
     return block;
 }
@@ -71,6 +77,7 @@ __attribute__((destructor)) static void stop_watching(void)
 static json_t *load(const char *bytes, size_t count, size_t flags, json_error_t *error)
 {
     starved = false;
+    asked_for = 0;
     parsing = true;
     json_t *tree = json_loadb(bytes, count, flags, error);
     parsing = false;
@@ -80,12 +87,17 @@ static json_t *load(const char *bytes, size_t count, size_t flags, json_error_t 
     return NULL;
 }
 
-json_t *dp_json_read(const char *bytes, size_t count)
+json_t *dp_json_read_as(const char *bytes, size_t count, size_t flags)
 {
-    json_t *tree = load(bytes, count, 0, NULL);
-    if (starved)
+    json_t *tree = load(bytes, count, flags, NULL);
+    if (starved && asked_for <= MAX_TREE)
         dp_note_out_of_memory();
     return tree;
+}
+
+json_t *dp_json_read(const char *bytes, size_t count)
+{
+    return dp_json_read_as(bytes, count, 0);
 }
 
 /* Nearly all text is printable ASCII without outer spaces, and needs no copy. */
@@ -97,32 +109,61 @@ static bool is_plain(const char *text, size_t length)
     return plain;
 }
 
+/* A sanitised copy for free(); NULL if the text needs none. */
+static char *cleaned(const char *text, size_t length)
+{
+    if (is_plain(text, length))
+        return NULL;
+    char *copy = strdup(text);
+    if (copy)
+        dp_sanitize(copy);
+    else
+        dp_note_out_of_memory();
+    return copy;
+}
+
+static void sanitize_string(json_t *string)
+{
+    char *text = cleaned(json_string_value(string), json_string_length(string));
+    if (text && json_string_set_nocheck(string, dp_trim(text)) != 0)
+        dp_note_out_of_memory();
+    free(text);
+}
+
+static void sanitize_key(json_t *object, const char *key, json_t *value)
+{
+    char *text = cleaned(key, strlen(key));
+    if (text && strcmp(text, key) != 0) {
+        if (!json_object_get(object, text))
+            dp_put(object, text, json_incref(value));
+        json_object_del(object, key);
+    }
+    free(text);
+}
+
 /* Returns false if the tree is nested too deeply. */
 static bool sanitize_tree(json_t *tree, int depth)
 {
     if (depth > MAX_DEPTH)
         return false;
-    if (json_is_string(tree) && !is_plain(json_string_value(tree), json_string_length(tree))) {
-        char *text = strdup(json_string_value(tree));
-        if (text)
-            dp_sanitize(text);
-        const char *clean = text ? dp_trim(text) : NULL;
-        if (!clean || (strcmp(clean, json_string_value(tree)) != 0 &&
-                       json_string_set_nocheck(tree, clean) != 0))
-            dp_note_out_of_memory();
-        free(text);
-    }
+    if (json_is_string(tree))
+        sanitize_string(tree);
+    if (json_is_real(tree) && fabs(json_real_value(tree)) > LARGEST_REAL)
+        json_real_set(tree, copysign(LARGEST_REAL, json_real_value(tree)));
     if (!json_is_array(tree) && !json_is_object(tree))
         return true;
     size_t index;
     const char *key;
+    void *next;
     json_t *child;
     json_array_foreach (tree, index, child)
         if (!sanitize_tree(child, depth + 1))
             return false;
-    json_object_foreach (tree, key, child)
+    json_object_foreach_safe (tree, next, key, child) {
         if (!sanitize_tree(child, depth + 1))
             return false;
+        sanitize_key(tree, key, child);
+    }
     return true;
 }
 
@@ -134,6 +175,10 @@ devpick_status dp_json_parse(const char *name, const struct dp_text *content, js
     json_error_t error;
     size_t length = content->length - (size_t)(start - content->data);
     *tree = load(start, length, JSON_REJECT_DUPLICATES, &error);
+    if (asked_for > MAX_TREE)
+        return dp_fail(DEVPICK_ERROR_FILE,
+                       "%s has too many values: it is over the limit of %s in memory", name,
+                       dp_size(MAX_TREE).text);
     if (starved)
         return dp_fail_memory();
     if (!*tree && (json_error_code(&error) == json_error_invalid_utf8 ||

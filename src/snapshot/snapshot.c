@@ -7,6 +7,9 @@
 
 static devpick_status check_format(const json_t *json)
 {
+    if (dp_get(json, "0.format") && json_is_array(json))
+        return dp_fail(DEVPICK_ERROR_FILE, "it is an array: give each snapshot a line of its own, "
+                                           "as jq -c '.[]' does");
     double format = dp_get_real(json, "format");
     if (format > DP_SNAPSHOT_FORMAT)
         return dp_fail(DEVPICK_ERROR_FILE,
@@ -19,8 +22,8 @@ static devpick_status check_format(const json_t *json)
                                            "('devpick list --json' writes one)");
     if (!json_is_array(dp_get(json, "devices")))
         return dp_fail(DEVPICK_ERROR_FILE, "devices must be an array");
-    if (json_array_size(dp_get(json, "devices")) > DP_MAX_DEVICES)
-        return dp_fail(DEVPICK_ERROR_FILE, "it is over the limit of %d devices", DP_MAX_DEVICES);
+    if (json_object_size(dp_get(json, "backends")) > DP_MAX_APIS)
+        return dp_fail(DEVPICK_ERROR_FILE, "it is over the limit of %d back ends", DP_MAX_APIS);
     return DEVPICK_OK;
 }
 
@@ -66,6 +69,9 @@ static devpick_status read_devices(struct dp_snapshot *snapshot, dp_api_set apis
 {
     json_t *devices = dp_get(snapshot->json, "devices");
     size_t listed = json_array_size(devices);
+    if (listed > DP_MAX_DEVICES + 1)
+        return dp_fail(DEVPICK_ERROR_FILE, "it is over the limit of %d devices beside the CPU",
+                       DP_MAX_DEVICES);
     snapshot->devices = calloc(listed + 1, sizeof *snapshot->devices);
     if (!snapshot->devices)
         return dp_fail_memory();
@@ -73,13 +79,14 @@ static devpick_status read_devices(struct dp_snapshot *snapshot, dp_api_set apis
         size_t place = snapshot->device_count++;
         struct devpick_device *device = &snapshot->devices[place];
         devpick_status status = dp_device_read(json_array_get(devices, place), device);
+        if (status == DEVPICK_ERROR_MEMORY)
+            return status;
         if (status != DEVPICK_OK)
             return dp_fail(status, "devices[%zu].%s", i, dp_error_message());
         if (json_object_get(places, device->id))
             return dp_fail(DEVPICK_ERROR_FILE, "two devices have the id '%.80s'", device->id);
         if (!dp_device_restrict(device, apis)) {
-            free(device->routes);
-            *device = (struct devpick_device){0};
+            dp_device_free(device);
             json_array_remove(devices, --snapshot->device_count);
             continue;
         }
@@ -159,10 +166,8 @@ devpick_status dp_snapshot_open(json_t *json, dp_api_set apis, struct dp_snapsho
 
 void dp_snapshot_close(struct dp_snapshot *snapshot)
 {
-    for (size_t i = 0; i < snapshot->device_count; i++) {
-        free(snapshot->devices[i].routes);
-        free(snapshot->devices[i].links);
-    }
+    for (size_t i = 0; i < snapshot->device_count; i++)
+        dp_device_free(&snapshot->devices[i]);
     free(snapshot->devices);
     json_decref(snapshot->faults);
     json_decref(snapshot->json);

@@ -7,7 +7,7 @@
 #include "snapshot/identity.h"
 #include "snapshot/json.h"
 
-enum { DP_SNAPSHOT_FORMAT = 1, DP_MAX_DEVICES = 1024 };
+enum { DP_SNAPSHOT_FORMAT = 1, DP_MAX_DEVICES = 1024 /* beside the CPU */, DP_MAX_APIS = 1024 };
 
 /* In the order in which an unknown speed ranks them. A display chip cannot compute. */
 enum dp_kind { DP_DISCRETE, DP_INTEGRATED, DP_ACCELERATOR, DP_CPU, DP_DISPLAY };
@@ -74,6 +74,7 @@ struct devpick_device {
     size_t route_count;
     size_t *links; /* the indices of the devices that it has a direct link to */
     size_t link_count;
+    int64_t *process_bytes; /* as dp_process_bytes() gives them */
 };
 
 struct dp_host {

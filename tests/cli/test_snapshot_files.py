@@ -1,7 +1,10 @@
 import json
+import sys
 
 import pytest
 from snapshots import card, machine
+
+from scripts import package_folder_fixture, python_fixture  # noqa: F401
 
 CLEAN = machine(card(0, future_key={"kept": [1, 2.5]}), card(1, fp32=70000, free=79))
 
@@ -45,6 +48,7 @@ def test_files_as_people_save_them(devpick, respell):
         (b"[" * 100 + b"]" * 100, "nested over the limit"),
         (b" " * (17 << 20), "over the limit of 16 MiB"),
         ([], "not a snapshot"),
+        ([CLEAN, CLEAN], "a line of its own"),
         ({"format": 2}, "has format 2"),
         ({"format": 1}, "devices must be an array"),
         (machine(card(0, id=None)), "devices[0].id is missing"),
@@ -89,3 +93,26 @@ def test_text_from_a_file_stays_text(devpick):
         printed = result.stdout + result.stderr
         assert "A?[2J?" in printed
         assert not set(printed) & set("\x1b\x07\u202e\x9b")
+
+
+def test_keys_stay_text_too(devpick):
+    printed = devpick.out("list", "--json", *devpick.machine(CLEAN | {"a\u202eb\x9b": {"c\n": 1}}))
+    assert json.loads(printed)["a?b?"] == {"c ": 1}
+
+
+def test_what_is_just_within_the_limits_survives_a_round_trip(devpick):
+    full = machine(*(card(0, id=str(n)) for n in range(1024)), sentinel=sys.float_info.max)
+    once = devpick.out("list", "--json", *devpick.machine(full))
+    assert devpick.out("list", "--json", "--machine=-", input=once) == once
+
+
+def test_null_is_missing_in_python_too(devpick, python):
+    nothing = {"id": "a", "kind": "discrete", "name": None, "memory": None, "apis": None}
+    closed = card(1, apis=[{"api": "cuda", "spec": None}, {"api": "opencl", "spec": "opencl:0:0"}])
+    _, path = devpick.machine({"format": 1, "host": None, "devices": [nothing, closed]})
+    printed = python("print(devpick.snapshot(machine=sys.argv[1]))", path)
+    assert printed[:3] == [
+        "<Snapshot of a machine:",
+        "  <Device a ''>",
+        "  <Device opencl:0:0 'Card 1' 80.0 GiB>",
+    ]
