@@ -1,6 +1,7 @@
 #include "verbs/catalog.h"
 
 #include "common.h"
+#include "fleet.h"
 #include "output.h"
 
 const struct flag catalog_flags[] = {
@@ -52,18 +53,21 @@ static void print_counts(const struct arguments *arguments, const char *done, st
 static int add(const struct arguments *arguments)
 {
     devpick_catalog *catalog;
-    devpick_snapshot *snapshot = NULL;
+    devpick_fleet *fleet = NULL;
     const devpick_value *result = NULL;
     struct counts counts = {0};
     int status = open_catalog(arguments, &catalog);
     if (status == 0)
-        status = take_snapshot(arguments, true, &snapshot);
-    if (status == 0)
-        status = report_catalog_call(catalog, devpick_catalog_add(catalog, snapshot, &result));
+        status = open_fleet(arguments, (devpick_snapshot_options){.wake = true}, &fleet);
+    if (status == 0) {
+        devpick_status outcome = devpick_catalog_add_fleet(catalog, fleet, &result);
+        report_outcome(fleet, DEVPICK_OK);
+        status = report_catalog_call(catalog, outcome);
+    }
     count(&counts, result);
     if (status == 0)
         print_counts(arguments, "added", counts);
-    devpick_snapshot_free(snapshot);
+    devpick_fleet_free(fleet);
     devpick_catalog_close(catalog);
     return status;
 }

@@ -1,8 +1,8 @@
-#include "api/handles.h"
+#include "api/fleet.h"
 #include "base/system.h"
 #include "catalog/exchange.h"
 #include "catalog/import.h"
-#include "catalog/readings.h"
+#include "catalog/norms.h"
 #include "catalog/records.h"
 #include "catalog/report.h"
 
@@ -96,28 +96,25 @@ static devpick_status finish_counting(devpick_catalog *catalog, devpick_status s
     return finish(catalog, status, result);
 }
 
-static devpick_status add_device(devpick_catalog *catalog, const struct devpick_device *device)
-{
-    devpick_status status = DEVPICK_OK;
-    if (!device->route_count && device->kind != DP_DISPLAY && device->kind != DP_CPU)
-        status = dp_fail(DEVPICK_ERROR_FILE, "no driver describes it");
-    /* A saved machine may leave out its CPU, and the stand-in is not worth a word. */
-    if (device->kind == DP_CPU && dp_equal(device->name, "CPU") && !dp_known(device->compute_units))
-        return DEVPICK_OK;
-    for (size_t i = 0; status == DEVPICK_OK && i < device->route_count; i++)
-        status = dp_catalog_record(catalog, device->json, device->routes[i].json, "devpick");
-    if (status == DEVPICK_ERROR_FILE)
-        dp_error_set("%s is left out: %s", dp_device_label(device), dp_error_message());
-    return dp_catalog_pass_over(catalog, status);
-}
-
 devpick_status devpick_catalog_add(devpick_catalog *catalog, const devpick_snapshot *snapshot,
                                    const devpick_value **result)
 {
+    return finish_counting(catalog, dp_catalog_add(begin(catalog), &snapshot->data, NULL), result);
+}
+
+devpick_status devpick_catalog_add_fleet(devpick_catalog *catalog, devpick_fleet *fleet,
+                                         const devpick_value **result)
+{
+    if (fleet->single)
+        return devpick_catalog_add(catalog, fleet->single, result);
     begin(catalog);
-    devpick_status status = DEVPICK_OK;
-    for (size_t i = 0; status == DEVPICK_OK && i < snapshot->data.device_count; i++)
-        status = add_device(catalog, &snapshot->data.devices[i]);
+    devpick_status status = dp_fleet_call_roll(fleet);
+    for (size_t host = 0; status == DEVPICK_OK && host < fleet->data.host_count; host++) {
+        devpick_snapshot *snapshot;
+        if ((status = dp_fleet_snapshot(fleet, host, &snapshot)) == DEVPICK_OK)
+            status = dp_catalog_add(catalog, &snapshot->data, dp_fleet_name(&fleet->data, host));
+        devpick_snapshot_free(snapshot);
+    }
     return finish_counting(catalog, status, result);
 }
 
@@ -145,10 +142,12 @@ static void list_record(void *context, json_t *record, const struct dp_stored *f
 {
     devpick_catalog *catalog = context;
     json_t *whole = NULL;
-    if (fullest->text.data && dp_json_parse(fullest->name, &fullest->text, &whole) == DEVPICK_OK)
-        json_object_set(record, "properties", dp_get(whole, "properties"));
-    else if (fullest->text.data)
-        dp_catalog_pass_over(catalog, DEVPICK_ERROR_FILE);
+    devpick_status status =
+        fullest->text.data ? dp_json_parse(fullest->name, &fullest->text, &whole) : DEVPICK_OK;
+    if (dp_catalog_pass_over(catalog, status) != DEVPICK_OK)
+        dp_note_out_of_memory();
+    if (dp_get(whole, "properties"))
+        dp_put(record, "properties", json_incref(dp_get(whole, "properties")));
     json_decref(whole);
     dp_append(dp_get(catalog->result, "records"), json_incref(record));
 }

@@ -1,10 +1,6 @@
-#include "export/export.h"
-
 #include "api/fleet.h"
 #include "base/flow.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "export/join.h"
 
 enum format { JSON, CSV, GRES, NFD, PROMETHEUS };
 static const char *const names[] = {"json", "csv", "gres", "nfd", "prometheus"};
@@ -19,68 +15,18 @@ struct job {
 static void write_part(const void *context, const devpick_snapshot *snapshot, void *result)
 {
     const struct job *job = context;
-    struct dp_part *part = result;
-    part->snapshot = &snapshot->data;
-    part->in_fleet = job->in_fleet;
-    part->named = job->in_fleet || dp_get_text(snapshot->data.json, "host.name");
-    if (job->format) {
-        job->format->write(part);
-        char *tight = part->text.data ? realloc(part->text.data, part->text.length + 1) : NULL;
-        part->text.data = tight ? tight : part->text.data;
-        return;
-    }
-    if (job->in_fleet)
-        json_object_del(snapshot->data.json, "label");
-    part->text.data = dp_json_dump(snapshot->data.json, false);
+    dp_part_make(job->format, &snapshot->data, job->in_fleet, result);
 }
 
 static void discard_part(void *result)
 {
-    struct dp_part *part = result;
-    free(part->text.data);
-    free(part->omissions.data);
-}
-
-/* A host that goes by another name than its own keeps it, as `label`. */
-static bool write_json(const struct dp_survey *survey, struct dp_sink sink)
-{
-    const struct dp_fleet *fleet = &survey->fleet->data;
-    struct dp_text line = {0};
-    bool accepted = true;
-    for (size_t host = 0; accepted && host < fleet->host_count; host++) {
-        const struct dp_record *record = &fleet->records[fleet->hosts[host]];
-        const struct dp_part *part = dp_survey_result(survey, host);
-        line.length = 0;
-        dp_pool_expand(&fleet->pool, part->text.data, &line);
-        if (line.length && part->in_fleet &&
-            (!record->own_name || strcmp(record->name, record->own_name) != 0)) {
-            line.length--;
-            dp_text_add(&line, ",\"label\":\"%s\"}", record->name);
-        }
-        dp_export_add(&line, "\n");
-        accepted = sink.write(sink.context, line.data, line.length);
-    }
-    free(line.data);
-    return accepted;
+    dp_part_free(result);
 }
 
 static devpick_status write_all(const struct dp_survey *survey, struct dp_sink sink)
 {
-    const struct dp_fleet *fleet = &survey->fleet->data;
     const struct job *job = survey->context;
-    struct dp_named_part *parts = calloc(fleet->host_count, sizeof *parts);
-    if (!parts)
-        return dp_fail_memory();
-    for (size_t host = 0; host < fleet->host_count; host++) {
-        const struct dp_part *part = dp_survey_result(survey, host);
-        const char *name = job->in_fleet ? dp_fleet_name(fleet, host) : fleet->records->own_name;
-        parts[host] = (struct dp_named_part){name ? name : "", dp_text_get(&part->text)};
-    }
-    bool accepted = job->format ? dp_export_join(job->format, parts, fleet->host_count, sink)
-                                : write_json(survey, sink);
-    free(parts);
-    return dp_settle(accepted ? DEVPICK_OK
-                              : dp_fail(DEVPICK_ERROR_FAILED, "the export could not be written"));
+    return dp_parts_join(job->format, &survey->fleet->data, survey->results, sink);
 }
 
 static bool write_to_stream(void *stream, const char *bytes, size_t count)
@@ -96,27 +42,6 @@ static devpick_status publish(const struct dp_survey *survey, const char *path)
         return status;
     return dp_publication_end(&file,
                               write_all(survey, (struct dp_sink){write_to_stream, file.stream}));
-}
-
-static devpick_status note_omissions(const struct dp_survey *survey)
-{
-    devpick_fleet *fleet = survey->fleet;
-    bool omits = false, has_gpus = false;
-    for (size_t host = 0; host < fleet->data.host_count; host++) {
-        struct dp_part *part = dp_survey_result(survey, host);
-        omits |= part->omissions.length > 0;
-        has_gpus |= part->has_gpus;
-        char *cursor = part->omissions.data;
-        for (const char *line; (line = dp_split(&cursor, '\n')) && *line;) {
-            json_t *problem = dp_append(fleet->problems, json_pack("{ss}", "id", "omitted"));
-            dp_put_text(problem, "host", fleet->single ? NULL : dp_fleet_name(&fleet->data, host));
-            dp_put_text(problem, "message", line);
-        }
-    }
-    /* A file that has lost every GPU must not replace a good one. */
-    return omits && !has_gpus
-               ? dp_fail(DEVPICK_ERROR_FAILED, "nothing is written, since every GPU is left out")
-               : DEVPICK_OK;
 }
 
 devpick_status devpick_export(devpick_fleet *fleet, const devpick_export_options *options)
@@ -140,7 +65,7 @@ devpick_status devpick_export(devpick_fleet *fleet, const devpick_export_options
         status = dp_fail(DEVPICK_ERROR_ARGUMENT,
                          "nfd labels describe one node, and this is a fleet: run it on each node");
     if (status == DEVPICK_OK)
-        status = note_omissions(&survey);
+        status = dp_parts_list_omissions(&fleet->data, survey.results, fleet->problems);
     if (status == DEVPICK_OK)
         status = options->path
                      ? publish(&survey, options->path)

@@ -67,6 +67,7 @@ devpick_status devpick_fleet_open(const devpick_snapshot_options *options, devpi
         made->options.machine ? open_files(made) : devpick_snapshot_take(options, &made->single);
     if (made->single) {
         made->data.records = calloc(1, sizeof *made->data.records);
+        made->data.is_single = true;
         made->data.record_count = made->data.records != NULL;
         status = made->data.records ? status : dp_fail_memory();
     }
@@ -127,6 +128,11 @@ devpick_status dp_fleet_snapshot(const devpick_fleet *fleet, size_t host,
     return status;
 }
 
+static void *result_at(const struct dp_survey *survey, size_t record)
+{
+    return (char *)survey->results + record * survey->result_size;
+}
+
 static void visit_records(void *context, size_t first, size_t end)
 {
     const struct dp_survey *survey = context;
@@ -141,8 +147,8 @@ static void visit_records(void *context, size_t first, size_t end)
         const devpick_snapshot *snapshot = fleet->single ? fleet->single : own;
         if (!fleet->is_settled && !exhausted)
             dp_record_identify(record, snapshot ? &snapshot->data : NULL);
-        if (snapshot)
-            survey->visit(survey->context, snapshot, survey->results + i * survey->result_size);
+        if (snapshot && survey->visit)
+            survey->visit(survey->context, snapshot, result_at(survey, i));
         devpick_snapshot_free(own);
         exhausted |= dp_settle(DEVPICK_OK) != DEVPICK_OK;
     }
@@ -150,18 +156,30 @@ static void visit_records(void *context, size_t first, size_t end)
         dp_note_out_of_memory();
 }
 
+/* Each thread holds a tree, and a few that are outsize would take all memory. */
+static size_t least_for_a_thread(const struct dp_fleet *fleet)
+{
+    for (size_t i = 0; i < fleet->record_count; i++)
+        if (fleet->records[i].text.length > DP_MIB)
+            return fleet->record_count;
+    return LEAST_FOR_A_THREAD;
+}
+
 devpick_status dp_survey_run(devpick_fleet *fleet, struct dp_survey *survey)
 {
     survey->fleet = fleet;
-    if (!(survey->results = calloc(fleet->data.record_count + 1, survey->result_size)))
+    if (fleet->is_spoilt ||
+        !(survey->results = calloc(fleet->data.record_count + 1, survey->result_size)))
         return dp_fail_memory();
-    dp_parallel(fleet->data.record_count, LEAST_FOR_A_THREAD, visit_records, survey);
+    dp_parallel(fleet->data.record_count, least_for_a_thread(&fleet->data), visit_records, survey);
     if (!fleet->is_settled)
         dp_fleet_settle(&fleet->data);
-    fleet->is_settled = true;
     json_decref(fleet->problems);
-    fleet->problems = json_copy(fleet->data.problems);
-    return dp_settle(DEVPICK_OK);
+    fleet->problems = dp_shallow_copy(fleet->data.problems);
+    devpick_status status = dp_settle(DEVPICK_OK);
+    fleet->is_spoilt = status != DEVPICK_OK && !fleet->is_settled;
+    fleet->is_settled = true;
+    return status;
 }
 
 devpick_status dp_survey_run_on_some(devpick_fleet *fleet, struct dp_survey *survey)
@@ -173,16 +191,24 @@ devpick_status dp_survey_run_on_some(devpick_fleet *fleet, struct dp_survey *sur
     return status;
 }
 
+devpick_status dp_fleet_call_roll(devpick_fleet *fleet)
+{
+    struct dp_survey survey = {.result_size = 1, .keep_tickets = true};
+    devpick_status status = dp_survey_run_on_some(fleet, &survey);
+    dp_survey_end(&survey);
+    return status;
+}
+
 void *dp_survey_result(const struct dp_survey *survey, size_t host)
 {
-    return survey->results + survey->fleet->data.hosts[host] * survey->result_size;
+    return result_at(survey, survey->fleet->data.hosts[host]);
 }
 
 void dp_survey_end(struct dp_survey *survey)
 {
     for (size_t i = 0; survey->discard && survey->results && i < survey->fleet->data.record_count;
          i++)
-        survey->discard(survey->results + i * survey->result_size);
+        survey->discard(result_at(survey, i));
     free(survey->results);
 }
 

@@ -10,6 +10,7 @@ struct devpick_fleet {
     devpick_snapshot_options options;
     devpick_snapshot *single; /* or NULL; it is then the only record */
     bool is_settled;
+    bool is_spoilt;   /* memory ran out while its hosts were being named */
     json_t *answer;   /* to the last question */
     json_t *problems; /* of the last question */
 };
@@ -23,13 +24,15 @@ struct dp_survey {
     size_t result_size;
     bool keep_tickets; /* in place of the devices' properties */
     devpick_fleet *fleet;
-    char *results;
+    void *results; /* one for each record */
 };
 
 /* Visits each host. dp_survey_end() is due even after a failure. */
 devpick_status dp_survey_run(devpick_fleet *fleet, struct dp_survey *survey);
 /* The same, and fails if no host gave a snapshot. */
 devpick_status dp_survey_run_on_some(devpick_fleet *fleet, struct dp_survey *survey);
+/* Names the hosts, for a caller that takes them one by one. Fails if there are none. */
+devpick_status dp_fleet_call_roll(devpick_fleet *fleet);
 void *dp_survey_result(const struct dp_survey *survey, size_t host);
 void dp_survey_end(struct dp_survey *survey);
 

@@ -1,6 +1,7 @@
 #include "api/fleet.h"
 #include "base/parallel.h"
 #include "decide/shortlist.h"
+#include "fleet/merits.h"
 
 #include <stdlib.h>
 
@@ -14,14 +15,11 @@ struct question {
     struct dp_request request;
 };
 
-/* Weightiest first, and more is better. */
-enum { PLANNED, FITS, ON_GPU, SPEED, LAYERS, INSTANCES, MERITS };
-
 struct trial {
     const devpick_fleet *fleet;
     const struct question *question;
     struct dp_assets *hosts;
-    double (*merits)[MERITS]; /* for each of those */
+    struct dp_merits *merits; /* for each of those */
 };
 
 static devpick_status plan_on(const devpick_snapshot *snapshot, const struct question *question,
@@ -58,17 +56,6 @@ static devpick_status plan_on_host(const struct trial *trial, size_t place, devp
     return status;
 }
 
-static void rate(const json_t *whole, double *merits)
-{
-    const json_t *json = dp_get(whole, "high") ? dp_get(whole, "high") : whole;
-    merits[PLANNED] = 1;
-    merits[FITS] = dp_get_flag(whole, "fits");
-    merits[ON_GPU] = dp_get_is(json, "placement", "gpu") + dp_get_is(whole, "low.placement", "gpu");
-    merits[SPEED] = dp_get_real(json, "tokens_per_second");
-    merits[LAYERS] = (double)json_integer_value(dp_get(json, "gpu_layers"));
-    merits[INSTANCES] = dp_get_real(json, "instances");
-}
-
 static void try_hosts(void *context, size_t first, size_t end)
 {
     const struct trial *trial = context;
@@ -77,19 +64,11 @@ static void try_hosts(void *context, size_t first, size_t end)
         devpick_plan *plan;
         exhausted |= plan_on_host(trial, place, &plan) == DEVPICK_ERROR_MEMORY;
         if (plan)
-            rate(json_of(plan), trial->merits[place]);
+            trial->merits[place] = dp_merits_of(json_of(plan));
         devpick_plan_free(plan);
     }
     if (exhausted)
         dp_note_out_of_memory();
-}
-
-static bool is_better(const double *a, const double *b)
-{
-    size_t merit = 0;
-    while (merit + 1 < MERITS && a[merit] == b[merit])
-        merit++;
-    return a[merit] > b[merit];
 }
 
 /* A tie goes to the host with the most room, which the shortlist has first. */
@@ -101,10 +80,7 @@ static devpick_status plan_on_best(struct trial *trial, devpick_plan **plan)
     devpick_status status = dp_settle(DEVPICK_OK);
     if (status != DEVPICK_OK)
         return status;
-    size_t best = 0;
-    for (size_t place = 1; place < count; place++)
-        if (is_better(trial->merits[place], trial->merits[best]))
-            best = place;
+    size_t best = dp_merits_best(trial->merits, count);
     const char *name = dp_fleet_name(fleet, trial->hosts[best].host);
     if ((status = plan_on_host(trial, best, plan)) == DEVPICK_ERROR_NO_MATCH)
         dp_error_set("none of the %zu hosts will do; on %s, %s", fleet->host_count, name,

@@ -41,8 +41,11 @@ static void add_rank(const devpick_fleet *fleet, size_t host, const devpick_sele
 {
     devpick_snapshot *snapshot = NULL;
     devpick_selection *selection = NULL;
-    if (select_on(fleet, host, options, &snapshot, &selection) == DEVPICK_OK) {
-        json_t *entry = dp_append(ranking, json_copy(dp_get(selection->report, "ranking.0")));
+    devpick_status status = select_on(fleet, host, options, &snapshot, &selection);
+    if (status == DEVPICK_ERROR_MEMORY)
+        dp_note_out_of_memory();
+    if (status == DEVPICK_OK) {
+        json_t *entry = dp_append(ranking, dp_shallow_copy(dp_get(selection->report, "ranking.0")));
         dp_put_text(entry, "host", dp_fleet_name(&fleet->data, host));
         json_object_del(entry, "why");
         dp_put_flag(entry, "chosen", json_array_size(ranking) == 1);

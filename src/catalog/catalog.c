@@ -130,7 +130,7 @@ devpick_status dp_catalog_record(devpick_catalog *catalog, const json_t *device,
 {
     json_t *entry = dp_entry_make(device, route);
     if (!entry)
-        return dp_fail(DEVPICK_ERROR_FILE, "the device has no model name");
+        return dp_settle(dp_fail(DEVPICK_ERROR_FILE, "the device has no model name"));
     dp_put_text(entry, "source", source);
     dp_put_text(entry, "label", catalog->label);
     struct dp_text text = {0};
@@ -148,5 +148,31 @@ devpick_status dp_catalog_record(devpick_catalog *catalog, const json_t *device,
     json_decref(head);
     json_decref(entry);
     free(text.data);
+    return status;
+}
+
+static devpick_status add_device(devpick_catalog *catalog, const struct devpick_device *device,
+                                 const char *host)
+{
+    devpick_status status = DEVPICK_OK;
+    if (!device->route_count && device->kind != DP_DISPLAY && device->kind != DP_CPU)
+        status = dp_fail(DEVPICK_ERROR_FILE, "no driver describes it");
+    /* A saved machine may leave out its CPU, and the stand-in is not worth a word. */
+    if (device->kind == DP_CPU && dp_equal(device->name, "CPU") && !dp_known(device->compute_units))
+        return DEVPICK_OK;
+    for (size_t i = 0; status == DEVPICK_OK && i < device->route_count; i++)
+        status = dp_catalog_record(catalog, device->json, device->routes[i].json, "devpick");
+    if (status == DEVPICK_ERROR_FILE)
+        dp_error_set("%s%s%s is left out: %s", host ? host : "", host ? ": " : "",
+                     dp_device_label(device), dp_error_message());
+    return dp_catalog_pass_over(catalog, status);
+}
+
+devpick_status dp_catalog_add(devpick_catalog *catalog, const struct dp_snapshot *snapshot,
+                              const char *host)
+{
+    devpick_status status = DEVPICK_OK;
+    for (size_t i = 0; status == DEVPICK_OK && i < snapshot->device_count; i++)
+        status = add_device(catalog, &snapshot->devices[i], host);
     return status;
 }

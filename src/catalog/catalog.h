@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "catalog/entry.h"
+#include "snapshot/snapshot.h"
 
 /* Where the entries are, in a catalog and in a git repository alike. */
 #define DP_ENTRY_FOLDER "records"
@@ -45,6 +46,9 @@ devpick_status dp_catalog_store(devpick_catalog *catalog, const char *name, cons
 /* Stores what may be published of a device and one of its `apis`. */
 devpick_status dp_catalog_record(devpick_catalog *catalog, const json_t *device,
                                  const json_t *route, const char *source);
+/* The same for all of a machine. Its `host`, unless NULL, only goes into the `problems`. */
+devpick_status dp_catalog_add(devpick_catalog *catalog, const struct dp_snapshot *snapshot,
+                              const char *host);
 /* Turns a malformed file into one of the `problems`, so that the work goes on. */
 devpick_status dp_catalog_pass_over(devpick_catalog *catalog, devpick_status status);
 

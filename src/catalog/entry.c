@@ -11,10 +11,10 @@ static const char SEAM[] = ",\n\"properties\":";
 static const char ENDING[] = "}\n";
 enum { MAX_PREFIX = 64 };
 
-const char *const dp_figure_keys[] = {"fp64_gflops",        "fp32_gflops", "matrix_gflops",
-                                      "matrix_fp64_gflops", "memory_gb_s", "link_gb_s",
-                                      "h2d_gb_s",           "d2h_gb_s",    "h2d_pageable_gb_s",
-                                      "d2h_pageable_gb_s",  "launch_us",   NULL};
+const char *const dp_figure_keys[DP_FIGURES + 1] = {
+    "fp64_gflops",       "fp32_gflops",       "matrix_gflops", "matrix_fp64_gflops",
+    "memory_gb_s",       "link_gb_s",         "h2d_gb_s",      "d2h_gb_s",
+    "h2d_pageable_gb_s", "d2h_pageable_gb_s", "launch_us",     NULL};
 
 const char *dp_entry_model(const json_t *entry)
 {
@@ -50,16 +50,13 @@ static struct dp_entry_name name_of(const json_t *entry, const struct dp_text *t
 
 static char *dump_sorted(const json_t *object)
 {
-    char *text =
-        json_dumps(object, JSON_COMPACT | JSON_EMBED | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
-    if (!text && json_object_size(object))
-        dp_note_out_of_memory();
-    return text;
+    bool is_empty = !json_object_size(object);
+    return is_empty ? NULL : dp_json_dump_as(object, JSON_COMPACT | JSON_EMBED | JSON_SORT_KEYS);
 }
 
 struct dp_entry_name dp_entry_encode(const json_t *entry, struct dp_text *text)
 {
-    json_t *head = json_copy((json_t *)entry);
+    json_t *head = dp_shallow_copy(entry);
     json_object_del(head, "properties");
     char *first = dump_sorted(head);
     char *second = dump_sorted(dp_get(entry, "properties"));
@@ -145,7 +142,10 @@ static devpick_status read_whole(const char *path, const char *name, struct dp_t
     if (status != DEVPICK_OK || dp_get_integer(*head, "format") > DP_ENTRY_FORMAT)
         return status;
     text->length = 0;
-    if (strcmp(dp_entry_encode(*head, text).text, name) != 0)
+    struct dp_entry_name proper = dp_entry_encode(*head, text);
+    if ((status = dp_settle(status)) != DEVPICK_OK)
+        return status;
+    if (strcmp(proper.text, name) != 0)
         return dp_fail(DEVPICK_ERROR_FILE, "%s is damaged: its content does not match its name",
                        path);
     json_object_del(*head, "properties");

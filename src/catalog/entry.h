@@ -6,10 +6,10 @@
 
 #include "snapshot/json.h"
 
-enum { DP_ENTRY_FORMAT = 1, DP_ENTRY_MAX_BYTES = 128 << 10 };
+enum { DP_ENTRY_FORMAT = 1, DP_ENTRY_MAX_BYTES = 128 << 10, DP_FIGURES = 11 };
 
 /* The keys of `measured`; NULL ends them. */
-extern const char *const dp_figure_keys[];
+extern const char *const dp_figure_keys[DP_FIGURES + 1];
 
 struct dp_entry_name {
     char text[96];

@@ -175,7 +175,7 @@ static bool names_a_model(const json_t *device)
            !(*pci && dp_contains(name, pci));
 }
 
-json_t *dp_entry_make(const json_t *device, const json_t *route)
+json_t *dp_entry_make_head(const json_t *device, const json_t *route)
 {
     if (!names_a_model(device))
         return NULL;
@@ -197,6 +197,13 @@ json_t *dp_entry_make(const json_t *device, const json_t *route)
         copy_number(dp_object_in(entry, "memory"), "total", device, "memory.total");
     copy_figures(entry, "rated", device);
     copy_reading(entry, device, route);
-    copy_properties(dp_object_in(entry, "properties"), device, route);
+    return entry;
+}
+
+json_t *dp_entry_make(const json_t *device, const json_t *route)
+{
+    json_t *entry = dp_entry_make_head(device, route);
+    if (entry)
+        copy_properties(dp_object_in(entry, "properties"), device, route);
     return entry;
 }

@@ -7,5 +7,7 @@
 /* A new entry for a device and one of its `apis`, both in the snapshot's form. NULL if the device
  * has no name but its identity. */
 json_t *dp_entry_make(const json_t *device, const json_t *route);
+/* The same without its `properties`. */
+json_t *dp_entry_make_head(const json_t *device, const json_t *route);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "snapshot/identity.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -90,7 +91,10 @@ static json_t *read_value(const struct dp_source_key *key, const char *value)
 
 devpick_status dp_import_value(const struct dp_source_key *key, const char *value, json_t *device)
 {
+    errno = 0;
     json_t *read = read_value(key, value);
+    if (!read && errno == ENOMEM)
+        return dp_fail_memory();
     if (!read)
         return dp_fail(DEVPICK_ERROR_FILE, "cannot read '%.80s' as %s", value, key->key);
     char path[96];

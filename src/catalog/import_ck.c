@@ -65,6 +65,7 @@ static devpick_status translate(const json_t *meta, json_t *device)
         else if (value && !json_is_string(value))
             status = dp_fail(DEVPICK_ERROR_FILE, "%s must be a string", key->key);
     }
+    status = dp_settle(status);
     if (status == DEVPICK_OK && !(dp_get(device, "name") && dp_get(device, "route.api")))
         return dp_fail(DEVPICK_ERROR_FILE, "it lacks Collective Knowledge's features.name or "
                                            "features.type; a snapshot is added, not imported");

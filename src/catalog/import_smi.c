@@ -1,11 +1,12 @@
 /* The output of `nvidia-smi --query-gpu=... --format=csv`, of one run or of several in a row. */
 #include "catalog/import.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define PROPERTY "route.properties."
-enum { MAX_FILE = 64 << 20, MAX_COLUMNS = 1024 };
+enum { MAX_FILE = 64 << 20, MAX_COLUMNS = 1024, MAX_DISTINCT_ROWS = 100000 };
 
 static const struct dp_source_key keys[] = {
     {"name", "name", DP_SOURCE_TEXT, NULL, 0},
@@ -181,7 +182,11 @@ static devpick_status read_lines(devpick_catalog *catalog, const char *name, cha
             continue;
         if ((status = read_row(&reader, line)) == DEVPICK_ERROR_FILE)
             dp_error_set("%s, line %zu: %s", name, number, dp_error_message());
-        status = dp_catalog_pass_over(catalog, status);
+        status = dp_catalog_pass_over(catalog, dp_settle(status));
+        if (json_object_size(reader.seen) + json_array_size(catalog->problems) > MAX_DISTINCT_ROWS)
+            status = dp_fail(DEVPICK_ERROR_FILE,
+                             "%s is over the limit of %d rows that differ or are bad", name,
+                             MAX_DISTINCT_ROWS);
     }
     json_decref(reader.seen);
     if (reader.separator)
@@ -197,7 +202,10 @@ devpick_status dp_import_smi(devpick_catalog *catalog, const char *path)
     const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
     struct dp_text text = {0};
     devpick_status status = dp_file_read(path, MAX_FILE, &text);
+    errno = 0;
     json_t *checked = status == DEVPICK_OK ? json_stringn(text.data, text.length) : NULL;
+    if (status == DEVPICK_OK && !checked && errno == ENOMEM)
+        status = dp_fail_memory();
     if (status == DEVPICK_OK && (!checked || strlen(text.data) < text.length))
         status = dp_fail(DEVPICK_ERROR_FILE, "%s is not UTF-8 text: save it as UTF-8", name);
     json_decref(checked);

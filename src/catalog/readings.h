@@ -2,10 +2,19 @@
 #ifndef DP_CATALOG_READINGS_H
 #define DP_CATALOG_READINGS_H
 
-#include "catalog/catalog.h"
+#include "snapshot/json.h"
 
 /* Gathers measured entries in an object, where a reading that came under two labels counts once. */
 void dp_readings_add(json_t *readings, json_t *entry);
+/* An entry's key in that object, for free(). */
+char *dp_reading_key(const json_t *entry);
+
+/* One figure of all readings, ascending. The owner frees `values`. */
+struct dp_series {
+    double *values;
+    size_t count;
+};
+struct dp_series dp_series_of(json_t *readings, const char *figure);
 
 struct dp_range {
     size_t count;
@@ -13,10 +22,7 @@ struct dp_range {
     double median; /* DP_UNKNOWN if no reading has the figure */
     double high;
 };
-struct dp_range dp_readings_range(json_t *readings, const char *figure);
-
-/* Adds what devpick_catalog_compare() describes to the catalog's result. */
-devpick_status dp_catalog_compare(devpick_catalog *catalog, const json_t *device,
-                                  const json_t *route);
+/* `without` is one of its values to leave out, or DP_UNKNOWN. */
+struct dp_range dp_series_range(const struct dp_series *series, double without);
 
 #endif

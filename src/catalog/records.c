@@ -46,8 +46,10 @@ static json_t *reading_of(const json_t *head)
 {
     json_t *reading = json_object();
     dp_put_text(reading, "label", dp_get_text(head, "label"));
-    json_object_update(reading, dp_get(head, "conditions"));
-    json_object_update(reading, dp_get(head, "measured"));
+    json_t *groups[] = {dp_get(head, "conditions"), dp_get(head, "measured")};
+    for (size_t i = 0; i < DP_COUNT(groups); i++)
+        if (groups[i] && json_object_update(reading, groups[i]) != 0)
+            dp_note_out_of_memory();
     return reading;
 }
 
@@ -63,8 +65,11 @@ static void sum_up(const struct member *members, size_t count, bool details, jso
         dp_append(dp_array_in(record, "readings"), reading_of(head));
     if (json_object_size(readings)) {
         json_t *medians = json_object();
-        for (const char *const *figure = dp_figure_keys; *figure; figure++)
-            dp_put_real(medians, *figure, dp_readings_range(readings, *figure).median);
+        for (const char *const *figure = dp_figure_keys; *figure; figure++) {
+            struct dp_series series = dp_series_of(readings, *figure);
+            dp_put_real(medians, *figure, dp_series_range(&series, DP_UNKNOWN).median);
+            free(series.values);
+        }
         dp_put(record, "measured", medians);
     }
     json_decref(readings);

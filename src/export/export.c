@@ -1,9 +1,6 @@
 #include "export/export.h"
 
-#include "fleet/names.h"
-
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 void dp_export_add(struct dp_text *text, const char *words)
@@ -75,41 +72,4 @@ struct dp_word dp_word_from(const char *text, const char *also_kept, char filler
         }
     }
     return word;
-}
-
-static void add_section(struct dp_named_part *part, struct dp_text *text)
-{
-    for (char mark = *DP_HOST_MARK; mark && mark != *DP_SECTION_END;) {
-        size_t length = strcspn(part->rest, DP_HOST_MARK DP_SHORT_HOST_MARK DP_SECTION_END);
-        dp_text_add_bytes(text, part->rest, length);
-        mark = part->rest[length];
-        part->rest += length + (mark != '\0');
-        if (mark == *DP_HOST_MARK)
-            dp_export_add(text, part->name);
-        else if (mark == *DP_SHORT_HOST_MARK)
-            dp_export_add(text, dp_name_short(part->name).text);
-    }
-}
-
-bool dp_export_join(const struct dp_format *format, struct dp_named_part *parts, size_t count,
-                    struct dp_sink sink)
-{
-    struct dp_text text = {0};
-    bool accepted = true;
-    for (size_t section = 0;
-         accepted && (format->heading ? format->heading(section, &text) : section == 0);
-         section++) {
-        /* A heading is left out if no host has anything under it. */
-        size_t heading = text.length;
-        for (size_t i = 0; accepted && i < count; i++) {
-            add_section(&parts[i], &text);
-            if (text.length == heading)
-                continue;
-            accepted = sink.write(sink.context, text.data, text.length);
-            text.length = heading = 0;
-        }
-        text.length = 0;
-    }
-    free(text.data);
-    return accepted;
 }

@@ -15,6 +15,7 @@ struct dp_part {
     bool named; /* the host has a name */
     bool in_fleet;
     struct dp_text text;
+    size_t joined;            /* how much of the text has been written out */
     struct dp_text omissions; /* a line for each thing that the user would expect, and lacks */
     bool has_gpus;            /* with omissions: some GPU is written all the same */
 };
@@ -30,20 +31,6 @@ extern const struct dp_format dp_format_csv;
 extern const struct dp_format dp_format_gres;
 extern const struct dp_format dp_format_nfd;
 extern const struct dp_format dp_format_prometheus;
-
-struct dp_sink {
-    bool (*write)(void *context, const char *bytes, size_t count);
-    void *context;
-};
-
-struct dp_named_part {
-    const char *name;
-    const char *rest; /* of its text; joining moves it on */
-};
-
-/* False if the sink refused. */
-bool dp_export_join(const struct dp_format *format, struct dp_named_part *parts, size_t count,
-                    struct dp_sink sink);
 
 /* ---- For the formats ---- */
 

@@ -12,8 +12,9 @@
 struct dp_record {
     struct dp_text text;
     struct dp_brackets brackets;
-    char *label; /* what the launcher wrote before its lines */
-    char *file;  /* its name within a folder */
+    char *label;   /* what the launcher wrote before its lines */
+    bool numbered; /* the label is the number of one of srun's tasks */
+    char *file;    /* its name within a folder */
     size_t line;
     char *damage; /* why it is no snapshot */
     /* From its content: */
@@ -26,6 +27,7 @@ struct dp_record {
 struct dp_fleet {
     struct dp_record *records;
     size_t record_count;
+    bool is_single; /* one machine, whose record is a stand-in without text */
     struct dp_pool pool;
     json_t *remarks; /* by host: the first thing that it, or a launcher about it, said in words */
     /* Set by dp_fleet_settle(): */

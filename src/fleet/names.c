@@ -62,33 +62,57 @@ static devpick_status add_host(const char *word, json_t *names)
     struct dp_name name = dp_name_from(host, one_colon ? strcspn(host, ":") : strlen(host));
     if (!*name.text || host == word + 1)
         return dp_fail(DEVPICK_ERROR_FILE, "'%s' is not a host's name", word);
-    dp_append(names, json_string_nocheck(name.text));
-    return DEVPICK_OK;
+    return dp_append(names, json_string_nocheck(name.text)) ? DEVPICK_OK : dp_fail_memory();
 }
 
-static devpick_status expand_word(const char *word, json_t *names)
+struct expansion {
+    const char *word; /* it may be long, as a list of scattered nodes is */
+    const char *end;
+    json_t *names;
+};
+
+static devpick_status refuse_word(const struct expansion *job, const char *why)
 {
-    const char *open = strchr(word, '[');
+    enum { SHOWN = 60 };
+    ptrdiff_t length = job->end - job->word;
+    return dp_fail(DEVPICK_ERROR_FILE, "'%.*s%s' is %s", (int)dp_least(length, SHOWN), job->word,
+                   length > SHOWN ? "..." : "", why);
+}
+
+static bool scan_bound(const char **at, int64_t *bound)
+{
+    return strspn(*at, DIGITS) < 16 && dp_scan_integer(at, 10, bound);
+}
+
+/* Adds each host whose name starts with `head`, and goes on as the word does from `rest`. */
+static devpick_status expand(const struct expansion *job, const char *head, const char *rest)
+{
+    const char *open = memchr(rest, '[', (size_t)(job->end - rest));
+    size_t plain = (size_t)((open ? open : job->end) - rest);
+    struct dp_name name;
+    size_t used = strlen(head) + plain;
+    if (used >= sizeof name.text)
+        return refuse_word(job, "too long for a host");
+    snprintf(name.text, sizeof name.text, "%s%.*s", head, (int)plain, rest);
     if (!open)
-        return add_host(word, names);
-    const char *close = strchr(open, ']');
+        return add_host(name.text, job->names);
+    const char *close = memchr(open, ']', (size_t)(job->end - open));
     devpick_status status = DEVPICK_OK;
     for (const char *at = open; status == DEVPICK_OK && at != close;) {
         int width = (int)strspn(++at, DIGITS);
         int64_t first = 0;
-        bool valid = close && width < 16 && dp_scan_integer(&at, 10, &first);
+        bool valid = close && scan_bound(&at, &first);
         int64_t last = first;
         if (valid && *at == '-') {
             at++;
-            valid = dp_scan_integer(&at, 10, &last);
+            valid = scan_bound(&at, &last);
         }
         if (!valid || last < first || (*at != ',' && at != close))
-            return dp_fail(DEVPICK_ERROR_FILE, "'%s' is not a range like node[01-16,20]", word);
+            return refuse_word(job, "not a range like node[01-16,20]");
         for (int64_t number = first; status == DEVPICK_OK && number <= last; number++) {
-            struct dp_name one;
-            snprintf(one.text, sizeof one.text, "%.*s%0*lld%s", (int)(open - word), word, width,
-                     (long long)number, close + 1);
-            status = expand_word(one.text, names);
+            char longer[sizeof name.text + 32];
+            snprintf(longer, sizeof longer, "%s%0*lld", name.text, width, (long long)number);
+            status = expand(job, longer, close + 1);
         }
     }
     return status;
@@ -99,17 +123,13 @@ devpick_status dp_names_expand(const char *list, size_t length, json_t *names)
     devpick_status status = DEVPICK_OK;
     bool in_range = false;
     for (size_t start = 0, at = 0; status == DEVPICK_OK && at <= length; at++) {
-        if (at < length && !strchr(in_range ? " \t\r" : " \t\r,", list[at])) {
+        if (at < length && !strchr(in_range ? " \t" : " \t,;", list[at])) {
             in_range = list[at] == '[' || (in_range && list[at] != ']');
             continue;
         }
-        struct dp_name word;
-        if (at - start >= sizeof word.text)
-            return dp_fail(DEVPICK_ERROR_FILE, "'%.40s...' is too long for a host", list + start);
-        dp_copy(word.text, at - start + 1, list + start);
         /* MPI's host files add "slots=8". */
-        if (*word.text && !strchr(word.text, '='))
-            status = expand_word(word.text, names);
+        if (at > start && !memchr(list + start, '=', at - start))
+            status = expand(&(struct expansion){list + start, list + at, names}, "", list + start);
         start = at + 1;
     }
     return status;
@@ -124,11 +144,14 @@ devpick_status dp_names_load(const char *path, json_t *names)
     char *cursor = content.data;
     if (cursor && dp_after(cursor, "\xEF\xBB\xBF"))
         cursor += 3;
+    for (char *at = cursor; at && (at = strchr(at, '\r')); at++)
+        *at = at[1] == '\n' ? ' ' : '\n';
     size_t number = 1;
     for (const char *line; status == DEVPICK_OK && (line = dp_split(&cursor, '\n')); number++)
         if ((status = dp_names_expand(line, strcspn(line, "#"), names)) != DEVPICK_OK)
             dp_error_set("%s, line %zu: %s", path, number, dp_error_message());
     free(content.data);
+    status = dp_settle(status);
     if (status == DEVPICK_OK && !json_array_size(names))
         return dp_fail(DEVPICK_ERROR_FILE, "%s names no host", path);
     return status;

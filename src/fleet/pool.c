@@ -38,7 +38,7 @@ static int64_t index_of(struct dp_pool *pool, const char *start, size_t length)
 
 void dp_pool_lift(struct dp_pool *pool, struct dp_text *document)
 {
-    if (!pool->tickets)
+    if (!pool->tickets && !pool->trees && !pool->texts)
         *pool = (struct dp_pool){json_object(), json_array(), json_array(), 0};
     char *end = document->data + document->length;
     char *kept = document->data;
@@ -75,7 +75,7 @@ void dp_pool_restore(const struct dp_pool *pool, json_t *document)
         json_t *child = json_object_iter_value(at);
         json_t *tree =
             json_is_integer(child) ? redeem(pool->trees, json_integer_value(child)) : NULL;
-        if (tree)
+        if (tree && strstr(json_object_iter_key(at), "properties"))
             json_object_iter_set(document, at, tree);
         else if (json_is_object(child) || json_is_array(child))
             dp_pool_restore(pool, child);

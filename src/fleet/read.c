@@ -14,6 +14,7 @@ struct reading {
     struct dp_text *head; /* NULL, or a copy of as much as one snapshot may be */
     size_t first_record;
     int64_t bytes;
+    int64_t idle_bytes; /* since the last piece that added to a snapshot */
 };
 
 static devpick_status end_line(struct reading *reading)
@@ -37,10 +38,14 @@ static devpick_status take(void *context, const char *bytes, size_t count)
 {
     struct reading *reading = context;
     reading->bytes += (int64_t)count;
-    bool any_record = reading->splitter.fleet->record_count > reading->first_record;
-    int64_t limit = any_record ? MAX_FLEET : DP_MAX_RECORD;
-    if (reading->bytes > limit)
-        return refuse_size(reading, limit);
+    reading->idle_bytes = (reading->splitter.progressed ? 0 : reading->idle_bytes) + (int64_t)count;
+    reading->splitter.progressed = false;
+    if (reading->bytes > MAX_FLEET)
+        return refuse_size(reading, MAX_FLEET);
+    if (reading->idle_bytes > DP_MAX_RECORD)
+        return dp_fail(DEVPICK_ERROR_FILE,
+                       "%s is over the limit of %s for a snapshot, or for the text between two",
+                       reading->name, dp_size(DP_MAX_RECORD).text);
     if (reading->head && reading->bytes <= DP_MAX_RECORD)
         dp_text_add_bytes(reading->head, bytes, count);
     devpick_status status = DEVPICK_OK;
@@ -68,6 +73,17 @@ static devpick_status read_file(const char *path, struct reading *reading)
     return status;
 }
 
+static void drop_records(struct dp_fleet *fleet, size_t first)
+{
+    while (fleet->record_count > first) {
+        struct dp_record *record = &fleet->records[--fleet->record_count];
+        char *owned[] = {record->text.data, record->label, record->file, record->damage,
+                         record->own_name,  record->time,  record->name};
+        for (size_t i = 0; i < DP_COUNT(owned); i++)
+            free(owned[i]);
+    }
+}
+
 static bool ends_in(const char *name, const char *const *endings)
 {
     const char *dot = strrchr(name, '.');
@@ -86,13 +102,17 @@ static devpick_status read_entry(const char *path, const char *name, struct dp_f
     struct dp_name host = dp_name_from(name, stem);
     struct reading reading = {.splitter = {.fleet = fleet, .file = host.text}};
     devpick_status status = read_file(path, &reading);
+    bool lost_some = false;
     if (status == DEVPICK_ERROR_FILE && fleet->record_count < DP_MAX_HOSTS) {
+        /* Half a file must not pass for the whole. */
+        lost_some = reading.splitter.launched || fleet->record_count > reading.first_record;
+        drop_records(fleet, reading.first_record);
         dp_copy(reading.splitter.words.text, sizeof reading.splitter.words, dp_error_message());
         status = DEVPICK_OK;
     }
     const char *words = reading.splitter.words.text;
-    if (fleet->record_count == reading.first_record && !reading.splitter.launched &&
-        !ends_in(name, foreign))
+    if (lost_some || (fleet->record_count == reading.first_record && !reading.splitter.launched &&
+                      !ends_in(name, foreign)))
         dp_fleet_remark(fleet, host.text, *words ? words : "its file is empty");
     return status;
 }
@@ -124,7 +144,8 @@ static bool has_several(const struct dp_fleet *fleet)
 static bool is_one_document(const struct dp_text *text)
 {
     json_t *tree;
-    dp_json_parse("", text, &tree);
+    if (dp_json_parse("", text, &tree) == DEVPICK_ERROR_MEMORY)
+        dp_note_out_of_memory();
     json_decref(tree);
     return tree != NULL;
 }
@@ -143,18 +164,12 @@ devpick_status dp_fleet_read(const char *path, struct dp_fleet *fleet, struct dp
         return reading.bytes > DP_MAX_RECORD ? refuse_size(&reading, DP_MAX_RECORD) : DEVPICK_OK;
     free(single->data);
     *single = (struct dp_text){0};
-    return DEVPICK_OK;
+    return dp_settle(DEVPICK_OK);
 }
 
 void dp_fleet_free(struct dp_fleet *fleet)
 {
-    for (size_t i = 0; i < fleet->record_count; i++) {
-        struct dp_record *record = &fleet->records[i];
-        char *owned[] = {record->text.data, record->label, record->file, record->damage,
-                         record->own_name,  record->time,  record->name};
-        for (size_t j = 0; j < DP_COUNT(owned); j++)
-            free(owned[j]);
-    }
+    drop_records(fleet, 0);
     free(fleet->records);
     free(fleet->hosts);
     dp_pool_free(&fleet->pool);

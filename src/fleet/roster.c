@@ -40,7 +40,7 @@ void dp_record_identify(struct dp_record *record, const struct dp_snapshot *snap
 
 static bool has_host_label(const struct dp_record *record)
 {
-    return record->label && !dp_is_task(record->label);
+    return record->label && !record->numbered;
 }
 
 /* The launcher's name comes first, since that is the one by which the user reaches the host. */
@@ -129,9 +129,13 @@ static void list_unheard(struct dp_fleet *fleet)
     for (size_t i = 0; i < fleet->record_count; i++) {
         const struct dp_record *record = &fleet->records[i];
         dp_name_set_add(heard, record->label);
-        dp_name_set_add(record->damage ? heard : fleet->answered, record->name);
-        if (!record->damage && !has_host_label(record))
-            dp_name_set_add(fleet->answered, record->file);
+        /* A host that was cloned may call itself by the name of one that the launcher missed. */
+        const char *names[] = {record->name, has_host_label(record) ? NULL : record->file,
+                               has_host_label(record) ? NULL : record->own_name};
+        for (size_t j = 0; j < (record->damage ? 1 : DP_COUNT(names)); j++) {
+            dp_name_set_add(heard, names[j]);
+            dp_name_set_add(fleet->answered, record->damage ? NULL : names[j]);
+        }
         if (!record->damage)
             dp_name_set_add(fleet->answered, record->own_name);
         else
@@ -141,7 +145,7 @@ static void list_unheard(struct dp_fleet *fleet)
     const char *host;
     const json_t *words;
     json_object_foreach (fleet->remarks, host, words)
-        if (!dp_name_set_has(heard, host) && !dp_name_set_has(fleet->answered, host))
+        if (!dp_name_set_has(heard, host))
             dp_put_format(add_problem(fleet, "no_answer",
                                       dp_path("%s%s", dp_is_task(host) ? "task-" : "", host).text),
                           "message", "it gave no snapshot: %s", json_string_value(words));

@@ -35,7 +35,8 @@ static const char *cut_label(char **line)
                                   "0123456789._-@:[],";
     char *label = *line + strspn(*line, " ");
     size_t length = strspn(label, allowed);
-    if (length < 2 || *label == '[' || length >= sizeof(struct dp_name) ||
+    if (length < 2 || *label == '[' ||
+        (length >= sizeof(struct dp_name) && !memchr(label, '[', length)) ||
         label[length - 1] != ':' || !strchr(" \t{", label[length]))
         return "";
     *line = label + length + (label[length] == ' ');
@@ -70,8 +71,10 @@ static devpick_status claim_tasks(struct dp_splitter *splitter, const char *caus
     if (!splitter->owners)
         splitter->owners = json_object();
     json_t *tasks = json_array();
-    struct dp_path range = dp_path("[%.*s]", (int)strcspn(list + 1, ":"), list + 1);
-    dp_names_expand(range.text, strlen(range.text), tasks);
+    struct dp_text range = {0};
+    dp_text_add(&range, "[%.*s]", (int)strcspn(list + 1, ":"), list + 1);
+    dp_names_expand(dp_text_get(&range), range.length, tasks);
+    free(range.data);
     size_t count = json_array_size(tasks);
     for (size_t i = count; i-- > 0;) {
         const char *task = json_string_value(json_array_get(tasks, i));
@@ -157,6 +160,7 @@ static devpick_status start_record(struct dp_splitter *splitter, const char *lab
     *record = &fleet->records[fleet->record_count++];
     **record = (struct dp_record){.label = dp_copy_unless_empty(host_of(label).text),
                                   .file = dp_copy_unless_empty(splitter->file),
+                                  .numbered = dp_is_task(host_of(label).text),
                                   .line = splitter->line};
     dp_put_integer(splitter->unfinished, label, (int64_t)count);
     return DEVPICK_OK;
@@ -166,7 +170,9 @@ static devpick_status start_record(struct dp_splitter *splitter, const char *lab
 static void finish_record(struct dp_fleet *fleet, struct dp_record *record)
 {
     struct dp_text *text = &record->text;
-    dp_pool_lift(&fleet->pool, text);
+    /* The first may turn out to be no fleet's, and is then parsed from the file's own text. */
+    if (record != fleet->records)
+        dp_pool_lift(&fleet->pool, text);
     char *tight = malloc(text->length + 1);
     if (!tight)
         return;
@@ -212,6 +218,7 @@ static devpick_status read_text(struct dp_splitter *splitter, const char *label,
         dp_text_add_bytes(&record->text, start, length);
         if (!record->text.data)
             return dp_fail_memory();
+        splitter->progressed = true;
         /* In one malformed snapshot, a key without quotes looks like a label. */
         if (*label && !splitter->launched)
             splitter->launched =
@@ -254,7 +261,8 @@ static devpick_status read_for_each(struct dp_splitter *splitter, const char *la
         status = read_line(splitter, json_string_value(json_array_get(names, i)), text,
                            strnlen(text, length));
     json_decref(names);
-    return status;
+    /* What only looks like a list must not take its line with it. */
+    return valid || status != DEVPICK_OK ? status : read_text(splitter, "", text, text + length);
 }
 
 static devpick_status split_one(struct dp_splitter *splitter, char *line, size_t length)

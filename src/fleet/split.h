@@ -14,6 +14,7 @@ struct dp_splitter {
     size_t line;
     int64_t expanded;     /* the bytes that its ranges of hosts have stood for */
     bool launched;        /* some line was surely a launcher's */
+    bool progressed;      /* some record has grown since the reader cleared this */
     json_t *guesses;      /* remarks behind what is a label only if the file is launched */
     json_t *owners;       /* by task: the host that srun has named for it */
     struct dp_name words; /* the first line that was none of these */

@@ -7,8 +7,9 @@ import random
 import nvidia
 import pytest
 from catalogs import Catalog, entry_file, model
+from fleets import faults, fleet, host, lines
 from harness import GIB, by_spec
-from snapshots import cpu, machine, other
+from snapshots import card, cpu, machine, other
 
 
 @pytest.fixture
@@ -282,3 +283,36 @@ def test_measure_and_doctor_show_the_comparison(devpick, catalog):
         assert finding["id"] == "slower_than_catalog"
         assert "FP32 rate is 50% of the median" in finding["message"]
     assert by_spec(devpick.json("list"), "cuda:0")["apis"][0]["measured"] != measured
+    assert faults(devpick, "--catalog", catalog.folder, "--tolerance=5") == [
+        (None, "slower_than_catalog")
+    ]
+
+
+def test_a_fleet_is_added_without_its_hosts_names(devpick, catalog):
+    hosts = [host(f"node{n}", model(measured={"fp32_gflops": 100 + n})) for n in range(3)]
+    text = (
+        lines(*hosts, host("node7", card(0, apis=[]))) + "clush: node9: exited with exit code 1\n"
+    )
+    result = catalog.run("add", "--machine=-", input=text)
+    assert result.stdout == "added 3 entries; 0 already there\n"
+    assert "node9: it gave no snapshot" in result.stderr
+    assert "node7: 0000:01:00.0 is left out" in result.stderr
+    assert catalog.show("test")["measured"] == {"fp32_gflops": 101}
+    assert b"node" not in b"".join(catalog.files().values())
+
+
+def test_a_fleet_is_compared_as_each_host_would_be(devpick, catalog):
+    cards = [model(measured={"fp32_gflops": rate}) for rate in (60, 79, 81, 90, 110, 120)]
+    catalog.add(*cards[:2], *cards[3:])
+    hosts = [host(f"n{n}", cards[n % 6]) for n in range(42)] + [host("other", model("Other"))]
+
+    def slow(*source):
+        result = devpick.run("doctor", "--json", "--catalog", catalog.folder, *source, status=None)
+        findings = json.loads(result.stdout)["findings"]
+        return [(f.get("host"), f["message"]) for f in findings if f["id"] == "slower_than_catalog"]
+
+    alone = [slow(*devpick.machine(snapshot)) for snapshot in hosts[:6]]
+    assert [len(found) for found in alone] == [1, 1, 0, 0, 0, 0]
+    assert "79% of the median of 4 other readings" in alone[1][0][1]
+    expected = [(f"n{n}", message) for n in range(42) for _, message in alone[n % 6]]
+    assert slow(*fleet(devpick, *hosts)) == expected

@@ -190,3 +190,9 @@ def test_a_pipe_is_written_to_and_not_replaced(devpick, target):
     with open(os.open(target, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         write(devpick, target)
         assert reader.read().startswith("host,")
+
+
+def test_gres_of_a_host_with_an_empty_name(devpick):
+    nameless = host(None)
+    nameless["host"]["name"] = ""
+    assert "NodeName" not in devpick.out("list", "--format=gres", *devpick.machine(nameless))

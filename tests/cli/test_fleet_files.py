@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from fleets import fleet, gpu, host, lines, listed, names, save
+from fleets import faults, fleet, gpu, host, lines, listed, names, save
 
 NAMES = ["node1", "node2", "node10"]
 HOSTS = [host(name, gpu(0, free=10 + n), gpu(1)) for n, name in enumerate(NAMES)]
@@ -201,4 +201,42 @@ def test_a_hosts_name_stays_one_word(devpick):
 def test_a_verb_for_one_machine_says_why_a_fleet_will_not_do(devpick):
     _, path = fleet(devpick, *HOSTS)
     for source, cause in ((path, "just one JSON value"), (path.parent, "one machine's snapshot")):
-        assert cause in devpick.error(1, "catalog", "add", "--machine", source)
+        assert cause in devpick.error(1, "dispatch", "gemv", "8x8", "--machine", source)
+
+
+def test_a_long_list_of_scattered_hosts(devpick):
+    numbers = ",".join(str(number) for number in range(101, 300, 2))
+    text = f"n1: {lines(host('n1'))}clush: n[{numbers}] (100): exited with exit code 255\n"
+    text += f"m[{numbers}]: Permission denied\n"
+    wanted = save(devpick, f"n1\rk[{numbers}].lab # new\rj1;j2\r", "hosts")
+    absent = [
+        name for name, _ in faults(devpick, "--machine", save(devpick, text), "--hosts", wanted)
+    ]
+    assert len(absent) == 302
+    assert {"n299", "m299", "k299.lab", "j2"} < set(absent)
+
+
+def test_a_clone_does_not_answer_for_the_host_whose_name_it_has(devpick):
+    text = f"n2: {lines(host('n1'))}pdsh@head: n1: ssh exited with exit code 255\n"
+    assert faults(devpick, "--machine", save(devpick, text)) == [("n1", "no_answer")]
+
+
+def test_what_only_looks_like_a_range_keeps_its_snapshot(devpick):
+    text = f"n[3-1]: {lines(host('a'))}{lines(host('b'))}"
+    assert names(listed(devpick, save(devpick, text))) == ["a", "b"]
+
+
+def test_clones_in_numbered_files_stay_apart_when_read_again(devpick):
+    for number in range(2):
+        save(devpick, lines(host("ubuntu", gpu(number))), f"hosts/{number}.json")
+    once = listed(devpick, devpick.folder / "hosts")
+    assert names(once) == ["0", "1"]
+    assert listed(devpick, save(devpick, lines(*once))) == once
+
+
+def test_a_file_of_a_folder_that_breaks_off_is_named(devpick):
+    save(devpick, lines(host("a")), "hosts/a.json")
+    save(devpick, lines(host("b")) + " " * (17 << 20) + lines(host("c")), "hosts/rack.jsonl")
+    result = devpick.run("list", "--machine", devpick.folder / "hosts")
+    assert "1 host." in result.stdout
+    assert "rack.jsonl is over the limit" in result.stderr

@@ -1,0 +1,202 @@
+#include "catalog/norms.h"
+
+#include "catalog/facts.h"
+#include "catalog/readings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Sound cards of one model differ by about a tenth, with their cooling and their silicon. */
+static const double SLOW_SHARE = 0.8;
+/* Error correction and drivers' reserves take less than this of a card's memory. */
+static const double MEMORY_TOLERANCE = 0.13;
+
+struct dp_peers {
+    json_t *readings;
+    struct dp_series series[DP_FIGURES];
+    bool can_be_slow[DP_FIGURES];
+};
+
+static bool agree(const json_t *a, const json_t *b, const char *path, double tolerance)
+{
+    double first = dp_get_real(a, path);
+    double second = dp_get_real(b, path);
+    return !dp_known(first) || !dp_known(second) ||
+           fabs(first - second) <= tolerance * fmax(first, second);
+}
+
+/* One name covers cards with more or less memory, slices of a card, and any count of CPU cores. */
+static bool is_peer(const json_t *own, const json_t *other)
+{
+    return dp_equal(dp_entry_model(own), dp_entry_model(other)) &&
+           dp_get_is(other, "api", dp_get_text(own, "api")) &&
+           agree(own, other, "compute_units", 0) &&
+           agree(own, other, "memory.total", MEMORY_TOLERANCE);
+}
+
+/* What to call a figure that the device alone decides; NULL where the host has a hand in it. */
+static const char *own_figure(const json_t *own, const char *key)
+{
+    if (dp_equal(key, "memory_gb_s"))
+        return dp_get(own, "memory") ? "memory bandwidth" : NULL;
+    if (dp_equal(key, "fp64_gflops"))
+        return "FP64 rate";
+    if (dp_equal(key, "fp32_gflops"))
+        return "FP32 rate";
+    return dp_equal(key, "matrix_gflops") ? "matrix rate" : NULL;
+}
+
+static devpick_status load_peers(devpick_catalog *catalog, const json_t *own,
+                                 struct dp_peers *peers)
+{
+    struct dp_shelf shelf;
+    devpick_status status = dp_shelf_load(catalog, dp_entry_prefix(own).text, false, &shelf);
+    peers->readings = json_object();
+    for (size_t i = 0; i < shelf.count; i++)
+        if (is_peer(own, shelf.entries[i].head))
+            dp_readings_add(peers->readings, shelf.entries[i].head);
+    dp_shelf_free(&shelf);
+    for (size_t i = 0; i < DP_FIGURES; i++) {
+        peers->series[i] = dp_series_of(peers->readings, dp_figure_keys[i]);
+        peers->can_be_slow[i] = own_figure(own, dp_figure_keys[i]) != NULL;
+    }
+    return status;
+}
+
+static void free_peers(struct dp_peers *peers)
+{
+    json_decref(peers->readings);
+    for (size_t i = 0; i < DP_FIGURES; i++)
+        free(peers->series[i].values);
+}
+
+static void add_verdict(const json_t *own, const char *key, double figure, struct dp_range range,
+                        json_t *verdict)
+{
+    dp_put_integer(verdict, "count", (int64_t)range.count);
+    dp_put_real(verdict, "median", range.median);
+    dp_put_real(verdict, "low", range.low);
+    dp_put_real(verdict, "high", range.high);
+    dp_put_real(verdict, "share", figure / range.median);
+    if (figure >= SLOW_SHARE * range.median || !own_figure(own, key))
+        return;
+    dp_put_flag(verdict, "slow", true);
+    dp_put_format(verdict, "message",
+                  "its %s is %.0f%% of the median of %zu other reading%s of this model",
+                  own_figure(own, key), 100 * figure / range.median, range.count,
+                  range.count == 1 ? "" : "s");
+}
+
+static void compare(const json_t *own, const struct dp_peers *peers, json_t *result)
+{
+    char *own_key = dp_reading_key(own);
+    bool is_among = json_object_get(peers->readings, own_key);
+    free(own_key);
+    for (size_t i = 0; i < DP_FIGURES; i++) {
+        const char *key = dp_figure_keys[i];
+        double figure = dp_get_real(dp_get(own, "measured"), key);
+        struct dp_range range = dp_series_range(&peers->series[i], is_among ? figure : DP_UNKNOWN);
+        if (dp_known(figure) && range.count)
+            add_verdict(own, key, figure, range, dp_object_in(result, key));
+    }
+}
+
+devpick_status dp_catalog_compare(devpick_catalog *catalog, const json_t *device,
+                                  const json_t *route)
+{
+    json_t *own = dp_entry_make_head(device, route);
+    struct dp_peers peers = {0};
+    devpick_status status = DEVPICK_OK;
+    if (dp_get(own, "measured") && (status = load_peers(catalog, own, &peers)) == DEVPICK_OK)
+        compare(own, &peers, catalog->result);
+    free_peers(&peers);
+    json_decref(own);
+    return status;
+}
+
+void dp_norms_start(struct dp_norms *norms, devpick_catalog *catalog)
+{
+    *norms = (struct dp_norms){catalog, PTHREAD_MUTEX_INITIALIZER, .places = json_object()};
+    if (catalog && !catalog->problems)
+        catalog->problems = json_array();
+}
+
+void dp_norms_end(struct dp_norms *norms)
+{
+    for (size_t i = 0; i < norms->count; i++) {
+        free_peers(norms->peers[i]);
+        free(norms->peers[i]);
+    }
+    free(norms->peers);
+    json_decref(norms->places);
+    pthread_mutex_destroy(&norms->mutex);
+}
+
+/* A catalog that cannot be read has no readings, and the other checks still count. */
+static const struct dp_peers *add_model(struct dp_norms *norms, const char *model,
+                                        const json_t *device, const json_t *route)
+{
+    struct dp_peers **grown = realloc(norms->peers, (norms->count + 1) * sizeof(struct dp_peers *));
+    norms->peers = grown ? grown : norms->peers;
+    struct dp_peers *peers = grown ? calloc(1, sizeof *peers) : NULL;
+    json_t *own = peers ? dp_entry_make_head(device, route) : NULL;
+    if (!peers || (own && load_peers(norms->catalog, own, peers) == DEVPICK_ERROR_MEMORY))
+        dp_note_out_of_memory();
+    json_decref(own);
+    if (peers) {
+        dp_put_integer(norms->places, model, (int64_t)norms->count);
+        norms->peers[norms->count++] = peers;
+    }
+    return peers;
+}
+
+static const struct dp_peers *find_peers(struct dp_norms *norms,
+                                         const struct devpick_device *device,
+                                         const struct dp_route *route)
+{
+    struct dp_text model = {0};
+    dp_text_add(&model, "%s\t%s\t%s\t%d %d %lld %lld", device->vendor ? device->vendor : "",
+                device->name, dp_get_text(route->json, "api"), device->kind, device->unified,
+                (long long)device->compute_units, (long long)device->memory.total);
+    pthread_mutex_lock(&norms->mutex);
+    const json_t *place = json_object_get(norms->places, dp_text_get(&model));
+    const struct dp_peers *peers =
+        place ? norms->peers[json_integer_value(place)]
+              : add_model(norms, dp_text_get(&model), device->json, route->json);
+    pthread_mutex_unlock(&norms->mutex);
+    free(model.data);
+    return peers;
+}
+
+/* Far cheaper than a comparison. Leaving its own reading out can only raise a slow card's median.
+ */
+static bool may_be_slow(const struct dp_peers *peers, const json_t *measured)
+{
+    bool slow = false;
+    for (size_t i = 0; i < DP_FIGURES; i++) {
+        const struct dp_series *series = &peers->series[i];
+        double figure = peers->can_be_slow[i] ? dp_get_real(measured, dp_figure_keys[i]) : 0;
+        size_t upper = series->count > 1 ? (series->count + 1) / 2 : 0;
+        slow |= figure > 0 && series->count && figure < SLOW_SHARE * series->values[upper];
+    }
+    return slow;
+}
+
+void dp_norms_mark_slow(struct dp_norms *norms, const struct devpick_device *device)
+{
+    const struct dp_route *route = device->routes;
+    const struct dp_route *end = route + device->route_count;
+    while (route < end && !dp_get(route->json, "measured"))
+        route++;
+    if (route == end || route->disturbed || !dp_is_gpu(device))
+        return;
+    const struct dp_peers *peers = find_peers(norms, device, route);
+    if (!peers || !json_object_size(peers->readings))
+        return;
+    json_object_del(device->json, "catalog");
+    if (!may_be_slow(peers, dp_get(route->json, "measured")))
+        return;
+    json_t *own = dp_entry_make_head(device->json, route->json);
+    compare(own, peers, dp_object_in(device->json, "catalog"));
+    json_decref(own);
+}

@@ -1,0 +1,27 @@
+/* Setting a device's figures beside the catalog's other readings of its model. */
+#ifndef DP_CATALOG_NORMS_H
+#define DP_CATALOG_NORMS_H
+
+#include "catalog/catalog.h"
+
+#include <pthread.h>
+
+/* Adds what devpick_catalog_compare() describes to the catalog's result. */
+devpick_status dp_catalog_compare(devpick_catalog *catalog, const json_t *device,
+                                  const json_t *route);
+
+/* For many devices: each model's readings are loaded once. Threads may share it. */
+struct dp_norms {
+    devpick_catalog *catalog;
+    pthread_mutex_t mutex;
+    json_t *places; /* by model: its index in `peers` */
+    struct dp_peers **peers;
+    size_t count;
+};
+
+void dp_norms_start(struct dp_norms *norms, devpick_catalog *catalog);
+void dp_norms_end(struct dp_norms *norms);
+/* If the catalog knows the GPU's model, leaves it a `catalog` key only where it may be slow. */
+void dp_norms_mark_slow(struct dp_norms *norms, const struct devpick_device *device);
+
+#endif
