@@ -73,6 +73,10 @@ foreach(library devpick_shared devpick_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME devpick)
 endforeach()
 set_target_properties(devpick_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# A lease's thread and the fork handlers point into the library, so dlclose() must not unmap it.
+if(NOT WIN32 AND NOT APPLE)
+  target_link_options(devpick_shared PRIVATE LINKER:-z,nodelete)
+endif()
 
 add_executable(devpick-probe ${probe_sources})
 target_include_directories(devpick-probe PRIVATE src)

@@ -52,9 +52,10 @@ def sweep(devpick, *arguments, failing=None, prepare=None, answer=timeless, acce
     """
     log = devpick.folder / "allocations.log"
     status = options.pop("status", 0)
-    env = options.pop("env", {}) | {
-        "LD_PRELOAD": str(BUILD / "tests" / "libfailing_allocator.so"),
-        "ASAN_OPTIONS": devpick.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+    env = devpick.env | options.pop("env", {})
+    env |= {
+        "LD_PRELOAD": f"{BUILD}/tests/libfailing_allocator.so {env.get('LD_PRELOAD', '')}",
+        "ASAN_OPTIONS": env["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
         "ALLOCATIONS_PROGRAM": failing or os.path.basename(options.get("program", "devpick")),
         "ALLOCATIONS_LOG": str(log),
     }
