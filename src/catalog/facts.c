@@ -146,7 +146,8 @@ static void copy_properties(json_t *properties, const json_t *device, const json
 
 static void copy_reading(json_t *entry, const json_t *device, const json_t *route)
 {
-    if (!dp_get_flag(route, "measured.disturbed"))
+    /* Figures that were measured through another API are not this one's. */
+    if (!dp_get_flag(route, "measured.disturbed") && !dp_get(route, "measured.through"))
         copy_figures(entry, "measured", route);
     if (!dp_get(entry, "measured"))
         return;

@@ -316,3 +316,8 @@ def test_a_fleet_is_compared_as_each_host_would_be(devpick, catalog):
     assert "79% of the median of 4 other readings" in alone[1][0][1]
     expected = [(f"n{n}", message) for n in range(42) for _, message in alone[n % 6]]
     assert slow(*fleet(devpick, *hosts)) == expected
+
+
+def test_figures_measured_through_another_api_are_not_a_reading(catalog):
+    catalog.add(model(measured={"fp32_gflops": 9, "through": "opencl"}))
+    assert catalog.show("test")["reading_count"] == 0

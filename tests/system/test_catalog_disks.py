@@ -48,15 +48,13 @@ def test_a_full_disk(devpick, on_disk):
     assert [line for line in failures if not line.startswith("devpick: ")] == ["1"] * 4
     assert all("No space left" in line for line in failures[:6:2])
     assert (added, old, files) == ("added 1 entry; 0 already there", "old", "3")
-    assert (pulled, pushed) == (
-        "pulled 1 entry; 0 already there",
-        "pushed 1 entry; 1 already there",
-    )
+    assert pulled == "pulled 1 entry; 0 already there"
+    assert pushed == "pushed 1 entry; 1 already there"
 
 
 def test_a_home_that_is_read_only_or_missing(on_disk):
     script = """
-        mount -o remount,ro "$HOME"
+        cd /; mount -t tmpfs -o ro none "$HOME"
         for HOME in "$HOME" "$HOME/missing"; do
             devpick catalog add "$MACHINE" || echo $?
             devpick catalog list --json
