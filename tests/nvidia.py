@@ -10,6 +10,7 @@ from pathlib import Path
 from uuid import UUID
 from xml.etree import ElementTree
 
+REPO = Path(__file__).resolve().parent.parent
 MIB = 1 << 20
 GIB = 1 << 30
 
@@ -22,6 +23,7 @@ CHIPS = {
     "NVIDIA A100-SXM4-80GB": Chip((8, 0), 108, 5120, 40, 1410),
     "NVIDIA A10G": Chip((8, 6), 80, 384, 6, 1710),
     "NVIDIA GB10": Chip((12, 1), 48, 256, 24, 2418),
+    "Orin": Chip((8, 7), 16, 256, 4, 1300),
     "NVIDIA GeForce RTX 4090": Chip((8, 9), 128, 384, 72, 2520),
     "NVIDIA GeForce RTX 3090": Chip((8, 6), 82, 384, 6, 1695),
     "NVIDIA GeForce RTX 3080": Chip((8, 6), 68, 320, 5, 1710),
@@ -45,6 +47,7 @@ BOARDS = {
     "t4": Board("Tesla T4", 0x1EB8, 15360, 388, 1590, 5001, 3, 70),
     "k80": Board("Tesla K80", 0x102D, 11441, 0, 875, 2505, 3, 149),
     "gb10": Board("NVIDIA GB10", 0x2E12, 122570, 0, 3003, 4266, 1, 140),
+    "orin": Board("Orin", 0, 30623, 0, 1300, 3200, 1, 60),
 }
 GEFORCE = {"ecc": None, "serial": None}
 TRAITS = {
@@ -52,7 +55,19 @@ TRAITS = {
     "a100_40gb": {"mig_slots": 7},
     "rtx4090": GEFORCE,
     "rtx3090": GEFORCE,
-    "gb10": {**GEFORCE, "integrated": True, "power_limit_mw": None, "memory_clock_mhz": None},
+    "gb10": {
+        **GEFORCE,
+        "integrated": True,
+        "power_limit_mw": None,
+        "memory_clock_mhz": None,
+        "cuda_memory_clock_mhz": 8533,
+    },
+    "orin": {
+        "integrated": True,
+        "nvgpu": True,
+        "pci": "0000:00:00.0",
+        "cuda_memory_clock_mhz": 1300,
+    },
 }
 
 # SMs and MiB of each MIG profile.
@@ -129,6 +144,13 @@ def gpu(model, index=0, **overrides):
     return _stated({**card, **TRAITS.get(model, {}), **overrides})
 
 
+def cramped(model, free=20 * MIB, **overrides):
+    """With too little memory for the bandwidths, which also makes it quick to measure."""
+    card = gpu(model, **overrides)
+    taken = card["memory_reserved"] + card["context_bytes"]
+    return card | {"memory_used": card["memory_total"] - taken - free}
+
+
 def _slice(parent, slot, profile, overrides):
     sms, mib = MIG_PROFILES[parent["name"]][profile]
     piece = {
@@ -171,6 +193,16 @@ def machine(*gpus, **overrides):
     return _stated(
         {"driver_version": "580.65.06", "cuda_version": 13000, "gpus": list(gpus), **overrides}
     )
+
+
+def loaded_symbols():
+    """Each driver function that the product loads: its table, its name and its member there."""
+    sources = {"cuda": "cuda/driver.c", "nvml": "cuda/nvml_library.c", "hip": "hip/runtime.c"}
+    for table, source in sources.items():
+        text = (REPO / "src/backends" / source).read_text()
+        rows = re.findall(r'^    SYMBOL\("(\w+)", (\w+),', text, re.MULTILINE)
+        assert len(rows) == text.count('SYMBOL("') > 0 and text.count("offsetof") == 1
+        yield from ((table, *row) for row in rows)
 
 
 def _text_tree(text):

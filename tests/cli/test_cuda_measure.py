@@ -2,7 +2,7 @@
 
 import pytest
 from harness import GIB, MIB, by_spec
-from nvidia import gpu, machine, mig, process
+from nvidia import cramped, gpu, machine, mig, process
 
 TRANSFERS = {"h2d_gb_s", "d2h_gb_s", "h2d_pageable_gb_s", "d2h_pageable_gb_s"}
 
@@ -45,13 +45,6 @@ def test_every_figure_is_the_cards_own(devpick):
     }
     assert {key: measured[key] for key in expected} == pytest.approx(expected, rel=0.01)
     assert measured["matrix_instructions"] == "mma.sync BF16"
-
-
-def cramped(model, free=20 * MIB, **overrides):
-    """With too little memory for the bandwidths, which also makes it quick to measure."""
-    card = gpu(model, **overrides)
-    taken = card["memory_reserved"] + card["context_bytes"]
-    return card | {"memory_used": card["memory_total"] - taken - free}
 
 
 @pytest.mark.parametrize(
@@ -149,7 +142,8 @@ def test_the_example_runs_its_kernel_on_the_returned_handles(devpick):
 
 
 def test_cards_and_slices_behind_the_first_slice_are_measured(devpick):
-    devpick.use_nvidia(machine(mig(gpu("a100_40gb"), "1g.5gb", "3g.20gb"), gpu("a100_40gb", 1)))
+    cards = mig(gpu("a100_40gb"), "1g.5gb", "3g.20gb"), gpu("a100_40gb", 1)
+    devpick.use_nvidia(machine(*cards, cuda_version=12040))
     devices = devpick.json("measure", "cuda", "--count", 3)["devices"]
     rates = [
         d["apis"][0]["measured"]["fp32_gflops"] for d in devices if d.get("budget") and d.get("pci")

@@ -3,8 +3,10 @@ import subprocess
 
 import nvidia
 import pytest
-from harness import GIB, MIB, by_spec, gpus, shared
+from harness import GIB, MIB, by_spec, double, gpus, shared
 from nvidia import gpu, machine, mig, nvlinks, process
+
+BEFORE_570 = {"driver_version": "550.54.15", "cuda_version": 12040}
 
 
 @pytest.fixture
@@ -80,6 +82,7 @@ def test_real_captures(listed):
         ("7.5", "Turing", "sm_75", "compute_75"),
         ("8.9", "Ada", "sm_89", "compute_89"),
         ("10.3", "Blackwell", "sm_103", "compute_103"),
+        ("10.7", "Rubin", "sm_107", "compute_107"),
         ("12.1", "Blackwell", "sm_121", "compute_121"),
         ("14.2", None, "sm_142", "compute_142"),
     ],
@@ -177,24 +180,55 @@ def test_f3_a_slice_in_a_container(devpick, listed):
 def test_f1_f3_every_slice_is_usable_by_its_uuid(devpick, listed):
     card = mig(gpu("h100"), "1g.10gb", "3g.40gb", "2g.20gb")
     uuids = [piece["uuid"] for piece in card["mig"]]
-    cards = listed(machine(card))
+    cards = listed(machine(card, **BEFORE_570))
     assert specs(cards) == [None, "cuda:0", *uuids[1:]]
     assert [round(c["rated"]["memory_gb_s"]) for c in cards] == [3352, 419, 1676, 838]
     assert devpick.out("select") == uuids[1]
     assert "only one MIG slice" in devpick.error(3, "select", "--count", 2)
     assert devpick.out("select", ",".join(uuids[1:]), "--count", 2).split() == uuids[1:]
-    masked = listed(machine(card), env={"CUDA_VISIBLE_DEVICES": uuids[2]})
+    masked = listed(machine(card, **BEFORE_570), env={"CUDA_VISIBLE_DEVICES": uuids[2]})
     assert specs(masked) == [None, None, None, "cuda:0"]
+
+
+@pytest.mark.parametrize(
+    ("mask", "second"), [("{0},{1}", True), (" {0}, {1}\r", True), ("{0},-1,{1}", False)]
+)
+def test_a_slice_behind_the_first_is_usable_only_if_the_mask_allows_it(listed, mask, second):
+    card = mig(gpu("h100"), "1g.10gb", "3g.40gb")
+    uuids = [piece["uuid"] for piece in card["mig"]]
+    cards = listed(machine(card, **BEFORE_570), env={"CUDA_VISIBLE_DEVICES": mask.format(*uuids)})
+    assert specs(cards)[2] == (uuids[1] if second else None)
+
+
+def test_from_driver_570_every_slice_has_an_index_beside_whole_cards(devpick, listed):
+    cards = listed(machine(mig(gpu("h100"), "1g.10gb", "3g.40gb"), gpu("t4", 1)))
+    assert specs(cards) == [None, "cuda:0", "cuda:1", "cuda:2"]
+    assert devpick.out("select") == "cuda:1"
+
+
+@pytest.mark.parametrize(
+    "nvml_says", [{}, {"mig_parent_denied": True}, {"faults": {"nvmlDeviceGetMemoryBusWidth": 3}}]
+)
+def test_a_slice_has_its_share_of_the_bandwidth_whichever_driver_says(listed, nvml_says):
+    _, *slices = listed(machine(mig(gpu("h100", **nvml_says), "1g.10gb", "3g.40gb")))
+    assert [round(piece["rated"]["memory_gb_s"]) for piece in slices] == [419, 1676]
+
+
+def test_a_slice_that_cannot_be_listed_is_not_called_absent(listed):
+    card = mig(gpu("h100", faults={"nvmlDeviceGetMaxMigDeviceCount": 999}), "1g.10gb")
+    assert listed(machine(card))[0]["reason"] == "MIG is on, and NVML fails to list every slice"
 
 
 def test_f3_a_slice_without_nvml(listed):
     card = mig(gpu("a100_40gb"), "1g.5gb")
     (piece,) = listed(machine(card), nvml=False)
     assert (piece["id"], piece["parent"]) == (card["mig"][0]["uuid"], card["uuid"])
+    assert round(piece["rated"]["memory_gb_s"]) == 194
 
 
 @pytest.mark.parametrize(
-    ("code", "remedy"), [(803, "reboot"), (999, "nvidia_uvm"), (802, "fabric")]
+    ("code", "remedy"),
+    [(3, "uvm_disable_hmm"), (803, "reboot"), (999, "nvidia_uvm"), (802, "fabric")],
 )
 def test_f6_nvml_success_does_not_prove_that_cuda_works(devpick, listed, code, remedy):
     (card,) = listed(machine(gpu("h100"), faults={"cuInit": code}))
@@ -247,6 +281,30 @@ def test_f20_unified_memory_is_the_hosts(devpick):
     assert (card["kind"], card["memory"]["unified"]) == ("integrated", True)
     assert card["budget"]["limit"] == min(cpu["budget"]["limit"], card["memory"]["total"])
     assert "cuDevicePrimaryCtxRetain" not in devpick.calls()
+
+
+@pytest.mark.parametrize("model", ["orin", "gb10"])
+def test_an_integrated_chip_is_one_device_of_unrated_bandwidth(devpick, listed, model):
+    chip = gpu(model)
+    (card,) = listed(machine(chip))
+    assert (card["id"], card["state"], card["kind"]) == (chip["uuid"], "ok", "integrated")
+    assert card["rated"].keys() == {"fp32_gflops", "fp64_gflops"}
+    assert f"CUDA_VISIBLE_DEVICES={chip['uuid']}\n" in devpick.out("select", "--print", "env")
+
+
+def test_a_driver_of_2019_lists_and_opens_its_card(devpick):
+    devpick.use_nvidia(machine(gpu("t4", memory_used=GIB), cuda_version=10010))
+    devpick.env["LD_LIBRARY_PATH"] = f"{double('old_cuda')}:{double('old_nvml')}"
+    card = by_spec(devpick.json("list"), "cuda:0")
+    assert (card["id"], card["memory"]["free"]) == (gpu("t4")["uuid"], (15360 - 388) * MIB - GIB)
+    assert "processes" not in card
+    assert devpick.out("spec=cuda", "init", program="tests/runtime") == "ok"
+    assert "cuDevicePrimaryCtxRelease" in devpick.calls()
+
+
+def test_a_card_without_its_power_cables_is_told_so(listed):
+    cards = listed(machine(gpu("h100", faults={"nvmlDeviceGetHandleByIndex_v2": 8})))
+    assert ["power cables" in card["reason"] for card in cards] == [True]
 
 
 def test_f20_but_never_on_a_discrete_card(listed):

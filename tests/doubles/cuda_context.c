@@ -73,24 +73,37 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     if (!primaries[dev].device)
         primaries[dev].device = device;
     primaries[dev].references++;
+    double_sweep.held++;
     pthread_mutex_unlock(&primaries_lock);
     *pctx = &primaries[dev];
     return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
+static CUresult release_primary(const char *function, CUdevice dev)
 {
     json_t *device;
-    CUresult status = enter_device(__func__, dev, &device);
+    CUresult status = enter_device(function, dev, &device);
     if (status)
         return status;
     pthread_mutex_lock(&primaries_lock);
     if (!primaries[dev].references)
-        status = misuse(__func__, CUDA_ERROR_INVALID_CONTEXT);
+        status = misuse(function, CUDA_ERROR_INVALID_CONTEXT);
     else if (--primaries[dev].references == 0)
         resources_abandon(&primaries[dev]);
+    double_sweep.held -= !status;
     pthread_mutex_unlock(&primaries_lock);
     return status;
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice dev)
+{
+    return release_primary(__func__, dev);
+}
+
+#undef cuDevicePrimaryCtxRelease
+CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
+{
+    return release_primary(__func__, dev);
 }
 
 CUresult cuCtxSetCurrent(CUcontext ctx)
@@ -121,6 +134,7 @@ CUresult cuCtxPushCurrent_v2(CUcontext ctx)
     if (!ctx || depth == MAX_STACK_DEPTH)
         return CUDA_ERROR_INVALID_VALUE;
     stack[depth++] = ctx;
+    double_sweep.held++;
     return CUDA_SUCCESS;
 }
 
@@ -134,6 +148,7 @@ CUresult cuCtxPopCurrent_v2(CUcontext *pctx)
     if (pctx)
         *pctx = current();
     depth--;
+    double_sweep.held--;
     return CUDA_SUCCESS;
 }
 

@@ -98,6 +98,11 @@ static CUresult read_attribute(json_t *device, CUdevice_attribute attribute, int
     const bool small_sm = (major == 8 && minor > 0) || major >= 11;
     const int threads_per_sm = major == 7 && minor == 5 ? 1024 : small_sm ? 1536 : 2048;
     const int shared_kib = major < 8 ? 64 : small_sm ? 100 : major == 8 ? 164 : 228;
+    /* A slice has its memory's share of the bus, in eighths. */
+    const long long whole = number_at(device_gpu(device), "memory_total");
+    const int eighths =
+        whole ? (int)((8 * number_at(device, "memory_total") + whole / 2) / whole) : 8;
+    const int memory_mhz = property(device, "cuda_memory_clock_mhz");
     const struct {
         CUdevice_attribute attribute;
         int value;
@@ -106,8 +111,9 @@ static CUresult read_attribute(json_t *device, CUdevice_attribute attribute, int
         {ATTRIBUTE(COMPUTE_CAPABILITY_MINOR), minor},
         {ATTRIBUTE(MULTIPROCESSOR_COUNT), property(device, "sms")},
         {ATTRIBUTE(CLOCK_RATE), 1000 * clock_mhz(device)},
-        {ATTRIBUTE(MEMORY_CLOCK_RATE), 1000 * property(device, "max_memory_clock_mhz")},
-        {ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH), property(device, "bus_bits")},
+        {ATTRIBUTE(MEMORY_CLOCK_RATE),
+         1000 * (memory_mhz ? memory_mhz : property(device, "max_memory_clock_mhz"))},
+        {ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH), property(device, "bus_bits") * eighths / 8},
         {ATTRIBUTE(L2_CACHE_SIZE), property(device, "l2_bytes")},
         {ATTRIBUTE(SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO), property(device, "fp64_ratio")},
         {ATTRIBUTE(INTEGRATED), property(device, "integrated")},

@@ -13,6 +13,7 @@ CUresult misuse(const char *what, CUresult result)
     char word[64];
     (void)snprintf(word, sizeof word, "!%s", what);
     machine_log(word);
+    double_sweep.misuses++;
     return result;
 }
 
@@ -25,6 +26,7 @@ void *resource_new(enum kind kind, CUcontext context, size_t size, uint64_t addr
     *resource =
         (struct resource){kind, context, address ? address : (uintptr_t)resource, bytes, resources};
     resources = resource;
+    double_sweep.held++;
     pthread_mutex_unlock(&lock);
     return resource;
 }
@@ -53,6 +55,7 @@ void resource_free(void *resource)
     while (*link != resource)
         link = &(*link)->next;
     *link = (*link)->next;
+    double_sweep.held--;
     pthread_mutex_unlock(&lock);
     free(resource);
 }

@@ -126,18 +126,29 @@ static bool was_recorded(CUevent event, CUcontext context)
            resource_find(STREAM, (uintptr_t)event->stream, context);
 }
 
-CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+static CUresult time_between(const char *function, float *milliseconds, CUevent start, CUevent end)
 {
     CUcontext context;
-    CUresult status = enter_context(__func__, &context);
+    CUresult status = enter_context(function, &context);
     if (status)
         return status;
-    if (!was_recorded(hStart, context) || !was_recorded(hEnd, context))
-        return misuse(__func__, CUDA_ERROR_INVALID_HANDLE);
-    if (hStart->time > hStart->stream->finished || hEnd->time > hEnd->stream->finished)
-        return misuse(__func__, CUDA_ERROR_NOT_READY);
-    *pMilliseconds = (float)(1e3 * (hEnd->time - hStart->time));
+    if (!was_recorded(start, context) || !was_recorded(end, context))
+        return misuse(function, CUDA_ERROR_INVALID_HANDLE);
+    if (start->time > start->stream->finished || end->time > end->stream->finished)
+        return misuse(function, CUDA_ERROR_NOT_READY);
+    *milliseconds = (float)(1e3 * (end->time - start->time));
     return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime_v2(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+{
+    return time_between(__func__, pMilliseconds, hStart, hEnd);
+}
+
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
+{
+    return time_between(__func__, pMilliseconds, hStart, hEnd);
 }
 
 CUresult cuEventDestroy_v2(CUevent hEvent)

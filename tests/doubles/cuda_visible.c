@@ -116,8 +116,8 @@ static json_t *first_slice(json_t *device)
     return device_gpu(device) != device ? device : NULL;
 }
 
-/* A process gets one slice at most, and then nothing else. A GPU in MIG mode is never whole. */
-static void apply_mig(struct device_list *list)
+/* Before driver 570, a process gets one slice at most, and then nothing else. */
+static void show_one_slice(struct device_list *list)
 {
     int whole = 0;
     for (int i = 0; i < list->count; i++) {
@@ -132,11 +132,31 @@ static void apply_mig(struct device_list *list)
     list->count = whole;
 }
 
+static void show_every_slice(struct device_list *list)
+{
+    const struct device_list named = *list;
+    list->count = 0;
+    for (int i = 0; i < named.count; i++) {
+        if (!json_object_get(named.at[i], "mig"))
+            append(list, named.at[i]);
+        size_t slot;
+        json_t *slice;
+        json_array_foreach (json_object_get(named.at[i], "mig"), slot, slice) {
+            if (json_is_object(slice))
+                append(list, slice);
+        }
+    }
+}
+
 void list_visible_devices(struct device_list *visible)
 {
     list_gpus_in_order(visible);
     const char *setting = getenv("CUDA_VISIBLE_DEVICES");
     if (setting)
         keep_named(visible, setting);
-    apply_mig(visible);
+    /* A GPU in MIG mode is never whole. */
+    if (json_integer_value(machine_get("cuda_version")) < 12080)
+        show_one_slice(visible);
+    else
+        show_every_slice(visible);
 }

@@ -1,5 +1,7 @@
 /* Stands in for libamdhip64. HIP_DOUBLE names a JSON file with the `devices` that HIP is to show
  * (name, pci, memory, free, integrated), `faults` by function, and a `log` of calls. */
+#include "sweep.h"
+
 #include <hip/hip_runtime_api.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -8,6 +10,7 @@
 
 static json_t *machine;
 static _Thread_local int current;
+struct sweep double_sweep;
 
 __attribute__((constructor)) static void load(void)
 {
@@ -20,6 +23,14 @@ static json_t *fact(int device, const char *key)
                            key);
 }
 
+/* For calls that need no device, and are not logged. */
+static hipError_t fault_of(const char *function)
+{
+    int fault = sweep_call(&double_sweep, function);
+    const json_t *described = json_object_get(json_object_get(machine, "faults"), function);
+    return (hipError_t)(fault ? fault : json_integer_value(described));
+}
+
 static hipError_t enter(const char *function, int device)
 {
     FILE *log = fopen(json_string_value(json_object_get(machine, "log")), "ae");
@@ -27,9 +38,9 @@ static hipError_t enter(const char *function, int device)
         abort();
     fprintf(log, "0 %s(%d)\n", function, device);
     fclose(log);
-    json_t *fault = json_object_get(json_object_get(machine, "faults"), function);
+    hipError_t fault = fault_of(function);
     if (fault)
-        return (hipError_t)json_integer_value(fault);
+        return fault;
     if (!fact(0, "name"))
         return hipErrorNoDevice;
     return fact(device, "name") ? hipSuccess : hipErrorInvalidDevice;
@@ -42,8 +53,10 @@ hipError_t hipInit(unsigned flags)
 
 hipError_t hipRuntimeGetVersion(int *version)
 {
-    *version = 60342134;
-    return hipSuccess;
+    hipError_t status = fault_of(__func__);
+    if (status == hipSuccess)
+        *version = 60342134;
+    return status;
 }
 
 const char *hipGetErrorName(hipError_t error)
@@ -53,8 +66,9 @@ const char *hipGetErrorName(hipError_t error)
 
 hipError_t hipGetDeviceCount(int *count)
 {
-    *count = (int)json_array_size(json_object_get(machine, "devices"));
-    return enter(__func__, 0);
+    hipError_t status = enter(__func__, 0);
+    *count = status ? 0 : (int)json_array_size(json_object_get(machine, "devices"));
+    return status;
 }
 
 static hipError_t write_text(const char *function, int device, const char *key, char *text,
@@ -78,22 +92,28 @@ hipError_t hipDeviceGetPCIBusId(char *address, int size, int device)
 
 hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t device)
 {
-    *bytes = (size_t)json_integer_value(fact(device, "memory"));
-    return enter(__func__, device);
+    hipError_t status = enter(__func__, device);
+    if (status == hipSuccess)
+        *bytes = (size_t)json_integer_value(fact(device, "memory"));
+    return status;
 }
 
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device)
 {
     if (attribute != hipDeviceAttributeIntegrated)
         return hipErrorInvalidValue;
-    *value = json_is_true(fact(device, "integrated"));
-    return enter(__func__, device);
+    hipError_t status = enter(__func__, device);
+    if (status == hipSuccess)
+        *value = json_is_true(fact(device, "integrated"));
+    return status;
 }
 
 hipError_t hipGetDevice(int *device)
 {
-    *device = current;
-    return hipSuccess;
+    hipError_t status = fault_of(__func__);
+    if (status == hipSuccess)
+        *device = current;
+    return status;
 }
 
 hipError_t hipSetDevice(int device)
@@ -106,9 +126,12 @@ hipError_t hipSetDevice(int device)
 
 hipError_t hipMemGetInfo(size_t *unused, size_t *total)
 {
+    hipError_t status = enter(__func__, current);
+    if (status != hipSuccess)
+        return status;
     *unused = (size_t)json_integer_value(fact(current, "free"));
     *total = (size_t)json_integer_value(fact(current, "memory"));
-    return enter(__func__, current);
+    return hipSuccess;
 }
 
 hipError_t hipDevicePrimaryCtxRetain(hipCtx_t *context, hipDevice_t device)
@@ -116,12 +139,15 @@ hipError_t hipDevicePrimaryCtxRetain(hipCtx_t *context, hipDevice_t device)
     hipError_t status = enter(__func__, device);
     if (status == hipSuccess)
         *context = (hipCtx_t)fact(device, "name");
+    double_sweep.held += status == hipSuccess;
     return status;
 }
 
 hipError_t hipDevicePrimaryCtxRelease(hipDevice_t device)
 {
-    return enter(__func__, device);
+    hipError_t status = enter(__func__, device);
+    double_sweep.held -= status == hipSuccess;
+    return status;
 }
 
 /* A stream is an allocation that holds its device, so that a leak shows under a sanitizer. */
@@ -136,6 +162,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags)
         return hipErrorOutOfMemory;
     *device = current;
     *stream = (hipStream_t)device;
+    double_sweep.held++;
     return hipSuccess;
 }
 
@@ -148,5 +175,6 @@ hipError_t hipStreamDestroy(hipStream_t stream)
 {
     hipError_t status = enter(__func__, *(int *)stream);
     free(stream);
+    double_sweep.held--;
     return status;
 }

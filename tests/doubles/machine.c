@@ -13,6 +13,7 @@
 enum { HANG_SECONDS = 300 };
 
 static json_t *_Atomic machine;
+struct sweep double_sweep;
 
 static _Noreturn void refuse(const char *subject, const char *cause)
 {
@@ -91,7 +92,8 @@ static int act_out(const json_t *faults, const char *function)
 int machine_call(const char *function)
 {
     machine_log(function);
-    return act_out(machine_get("faults"), function);
+    int fault = sweep_call(&double_sweep, function);
+    return fault ? fault : act_out(machine_get("faults"), function);
 }
 
 int device_fault(const json_t *device, const char *function)

@@ -2,6 +2,8 @@
 #ifndef DOUBLES_MACHINE_H
 #define DOUBLES_MACHINE_H
 
+#include "sweep.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 static unsigned unsigned_at(nvmlDevice_t device, const char *key)
 {
@@ -41,7 +42,6 @@ static nvmlReturn_t get_unsigned(const char *function, nvmlDevice_t device, cons
     }
 
 TEXT_QUERY(nvmlDeviceGetName, enter_device, "name")
-TEXT_QUERY(nvmlDeviceGetUUID, enter_device, "uuid")
 TEXT_QUERY(nvmlDeviceGetSerial, enter_gpu, "serial")
 TEXT_QUERY(nvmlDeviceGetVbiosVersion, enter_gpu, "vbios")
 NUMBER_QUERY(nvmlDeviceGetMinorNumber, unsigned, "minor")
@@ -61,6 +61,15 @@ NUMBER_QUERY(nvmlDeviceGetPersistenceMode, nvmlEnableState_t, "persistence")
 NUMBER_QUERY(nvmlDeviceGetDisplayActive, nvmlEnableState_t, "display")
 /* NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
 
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)
+{
+    nvmlReturn_t status = enter_device(__func__, device, "uuid");
+    if (status)
+        return status;
+    size_t prefix = unsigned_at(device, "nvgpu") ? strlen("GPU-") : 0;
+    return write_text(text_at(described(device), "uuid") + prefix, uuid, length);
+}
+
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType,
                                       unsigned int *temp)
 {
@@ -78,7 +87,10 @@ nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type
                                        unsigned int *clock)
 {
     const char *key = type == NVML_CLOCK_MEM ? "max_memory_clock_mhz" : "max_sm_clock_mhz";
-    return get_unsigned(__func__, device, key, clock);
+    nvmlReturn_t status = get_unsigned(__func__, device, key, clock);
+    return !status && type == NVML_CLOCK_MEM && unsigned_at(device, "integrated")
+               ? NVML_ERROR_NOT_SUPPORTED
+               : status;
 }
 
 nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current,

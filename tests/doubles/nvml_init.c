@@ -38,7 +38,11 @@ static nvmlReturn_t enter(const char *function, nvmlDevice_t handle, const char 
     if (!handle || (is_slice(handle) && !slices))
         return NVML_ERROR_INVALID_ARGUMENT;
     status = (nvmlReturn_t)device_fault(described(handle), function);
-    return status || json_object_get(described(handle), key) ? status : NVML_ERROR_NOT_SUPPORTED;
+    bool is_told = !number_at(described(handle), "nvgpu") || strcmp(key, "name") == 0 ||
+                   strcmp(key, "uuid") == 0;
+    return status || (is_told && json_object_get(described(handle), key))
+               ? status
+               : NVML_ERROR_NOT_SUPPORTED;
 }
 
 nvmlReturn_t enter_device(const char *function, nvmlDevice_t handle, const char *key)
@@ -71,8 +75,8 @@ nvmlReturn_t nvmlInit_v2(void)
         started_in = getpid();
     }
     nvmlReturn_t status = enter_library(__func__);
-    if (!status)
-        users++;
+    users += !status;
+    double_sweep.held += !status;
     pthread_mutex_unlock(&users_lock);
     return status;
 }
@@ -81,8 +85,8 @@ nvmlReturn_t nvmlShutdown(void)
 {
     pthread_mutex_lock(&users_lock);
     nvmlReturn_t status = enter_system(__func__);
-    if (!status)
-        users--;
+    users -= !status;
+    double_sweep.held -= !status;
     pthread_mutex_unlock(&users_lock);
     return status;
 }

@@ -28,6 +28,8 @@ static const struct architecture {
     {1000, "Blackwell", 128, 64},
     {1001, "Blackwell", 128, 2},
     {1004, NULL, 128, DP_UNKNOWN},
+    {1007, "Rubin", 128, DP_UNKNOWN},
+    {1008, NULL, 128, DP_UNKNOWN},
     {1100, "Blackwell", 128, 2},
     {1101, NULL, 128, DP_UNKNOWN},
     {1200, "Blackwell", 128, 2},
@@ -88,7 +90,7 @@ void dp_nvidia_put_compute_mode(json_t *sighting, int64_t mode)
     if (mode < 0 || mode >= (int64_t)DP_COUNT(names))
         return;
     dp_put_text(sighting, "compute_mode", names[mode]);
-    if (mode == 2)
+    if (mode == DP_NVIDIA_PROHIBITED)
         dp_sighting_put_state(
             sighting, DP_DENIED,
             "its compute mode is prohibited: 'nvidia-smi -c 0' as root lifts that");

@@ -18,6 +18,7 @@ struct dp_nvidia_chip {
 
 /* Adds the architecture, SMs and rated speeds to a sighting, and the capability to its route. */
 void dp_nvidia_describe(const struct dp_nvidia_chip *chip, json_t *sighting, json_t *route);
+enum { DP_NVIDIA_PROHIBITED = 2 };
 /* Adds `compute_mode`, and bars a card on which it is "prohibited". */
 void dp_nvidia_put_compute_mode(json_t *sighting, int64_t mode);
 /* Adds 13000 as "13.0". */

@@ -55,14 +55,16 @@ void dp_cuda_close(struct dp_context *context)
 {
     struct dp_cuda_session *session = context->state;
     const struct dp_cuda *cuda = &session->cuda;
-    if (context->stream && cuda->context_push(session->context) == 0) {
+    bool entered = context->stream && cuda->context_push(session->context) == 0;
+    if (context->stream) {
         /* The last release destroys the context, and would cut queued work short. */
         cuda->stream_wait(context->stream);
         cuda->stream_destroy(context->stream);
-        dp_cuda_leave(session);
-    } else {
-        cuda->primary_release(session->device);
     }
+    if (entered)
+        dp_cuda_leave(session);
+    else
+        cuda->primary_release(session->device);
     free(session);
     *context = (struct dp_context){0};
 }

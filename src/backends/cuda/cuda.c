@@ -65,34 +65,44 @@ static const struct {
     {"multicast_supported", 132},
 };
 
-static void sight(const struct dp_cuda *cuda, int ordinal, int device, json_t *report)
+/* Nothing is decided on these alone, so one that fails is just left out. */
+static void put_properties(const struct dp_cuda_query *query, json_t *values)
 {
+    for (size_t i = 0; i < DP_COUNT(properties); i++) {
+        int value;
+        if (query->cuda->device_attribute(&value, properties[i].attribute, query->device) == 0)
+            dp_put_integer(values, properties[i].key, value);
+    }
+}
+
+static devpick_status sight(const struct dp_cuda *cuda, int ordinal, json_t *report)
+{
+    struct dp_cuda_query query = dp_cuda_query_ordinal(cuda, ordinal);
     json_t *sighting = dp_sighting_add(report, "cuda");
-    dp_cuda_identify(cuda, device, sighting);
-    bool integrated = dp_cuda_attribute(cuda, device, DP_CUDA_INTEGRATED) == 1;
+    dp_cuda_identify(&query, sighting);
+    bool integrated = dp_cuda_attribute(&query, DP_CUDA_INTEGRATED) == 1;
     dp_sighting_put_kind(sighting, integrated ? DP_INTEGRATED : DP_DISCRETE);
-    size_t bytes;
-    if (cuda->device_memory(&bytes, device) == 0)
+    size_t bytes = 0;
+    if (dp_cuda_answered(&query, "cuDeviceTotalMem", cuda->device_memory(&bytes, query.device)))
         dp_put_integer(dp_object_in(sighting, "memory"), "total", (int64_t)bytes);
 
     json_t *route = dp_sighting_add_route(sighting, DP_API_CUDA);
     dp_put_format(route, "spec", "cuda:%d", ordinal);
-    struct dp_nvidia_chip chip = {
-        .major = dp_cuda_attribute(cuda, device, DP_CUDA_MAJOR),
-        .minor = dp_cuda_attribute(cuda, device, DP_CUDA_MINOR),
-        .multiprocessors = dp_cuda_attribute(cuda, device, DP_CUDA_MULTIPROCESSORS),
-        .cores = DP_UNKNOWN,
-        .fp32_per_fp64 = dp_cuda_attribute(cuda, device, DP_CUDA_FP32_PER_FP64),
-        .clock_mhz = dp_cuda_attribute(cuda, device, DP_CUDA_CLOCK_KHZ) / 1e3,
-        .memory_mhz = dp_cuda_attribute(cuda, device, DP_CUDA_MEMORY_KHZ) / 1e3,
-        .bus_bits = dp_cuda_attribute(cuda, device, DP_CUDA_BUS_BITS),
-    };
+    struct dp_nvidia_chip chip = {.cores = DP_UNKNOWN};
+    chip.major = dp_cuda_attribute(&query, DP_CUDA_MAJOR);
+    chip.minor = dp_cuda_attribute(&query, DP_CUDA_MINOR);
+    chip.multiprocessors = dp_cuda_attribute(&query, DP_CUDA_MULTIPROCESSORS);
+    chip.fp32_per_fp64 = dp_cuda_attribute(&query, DP_CUDA_FP32_PER_FP64);
+    chip.clock_mhz = dp_cuda_attribute(&query, DP_CUDA_CLOCK_KHZ) / 1e3;
+    /* An integrated chip's are no guide: Orin gives a fifth of its bandwidth, and GB10 double. */
+    if (!integrated) {
+        chip.memory_mhz = dp_cuda_attribute(&query, DP_CUDA_MEMORY_KHZ) / 1e3;
+        chip.bus_bits = dp_cuda_attribute(&query, DP_CUDA_BUS_BITS);
+    }
     dp_nvidia_describe(&chip, sighting, route);
     dp_put_text(route, "cuda_version", dp_get_text(report, "cuda_version"));
-    json_t *values = dp_object_in(route, "properties");
-    for (size_t i = 0; i < DP_COUNT(properties); i++)
-        dp_put_integer(values, properties[i].key,
-                       dp_cuda_attribute(cuda, device, properties[i].attribute));
+    put_properties(&query, dp_object_in(route, "properties"));
+    return query.status;
 }
 
 /* A mismatch is easier to mend when both versions are named. */
@@ -127,11 +137,9 @@ static devpick_status probe(json_t *report)
         return result == DP_CUDA_STUB ? DEVPICK_ERROR_FAILED : fail_with_versions(report);
     int count = 0;
     status = dp_cuda_check(&cuda, "cuDeviceGetCount", cuda.device_count(&count));
-    for (int ordinal = 0; ordinal < count && ordinal < DP_MAX_DEVICES; ordinal++) {
-        int device;
-        if (cuda.device_get(&device, ordinal) == 0)
-            sight(&cuda, ordinal, device, report);
-    }
+    for (int ordinal = 0; status == DEVPICK_OK && ordinal < dp_least(count, DP_MAX_DEVICES);
+         ordinal++)
+        status = sight(&cuda, ordinal, report);
     return status;
 }
 
@@ -155,12 +163,15 @@ static devpick_status free_memory(const struct dp_target *target, int64_t *bytes
     return status;
 }
 
+/* `mask` is NAME=VALUE. Its first entry that is no UUID ends the list, as "-1" does. */
 static bool mask_names(const char *mask, const char *uuid)
 {
     for (const char *entry = strchr(mask, '='); entry && uuid; entry = strchr(entry, ',')) {
-        entry += 1 + strspn(entry + 1, " ");
-        size_t length = strcspn(entry, ", ");
-        if (length > strlen("MIG-") && strncmp(entry, uuid, length) == 0)
+        entry += 1 + strspn(entry + 1, " \t");
+        size_t length = strcspn(entry, ", \t\r\n");
+        if (length <= strlen("GPU-") || !(dp_after(entry, "GPU-") || dp_after(entry, "MIG-")))
+            return false;
+        if (strncmp(entry, uuid, length) == 0)
             return true;
     }
     return false;
@@ -171,7 +182,8 @@ static void explain_unlisted(json_t *device, json_t *route, const json_t *backen
 {
     const char *mask = dp_get_text(backends, "cuda.mask");
     const char *uuid = dp_get_text(device, "uuid");
-    /* With MIG, CUDA shows a process one slice and nothing else; the rest open by UUID. */
+    /* CUDA shows a process one slice of each GPU instance, and before driver 570 one slice and
+     * nothing else. The rest open by UUID. */
     bool behind_slice = dp_get_flag(backends, "nvml.mig");
     if (route && uuid && behind_slice && (!mask || mask_names(mask, uuid))) {
         dp_put_text(route, "spec", uuid);
@@ -195,22 +207,10 @@ static void confine_without_cuda(json_t *device)
     dp_put_format(device, "reason", "CUDA does not work, and %s may hide it", mask.text);
 }
 
-/* Both drivers give a slice the whole card's memory bus, of which it has its memory's share. */
-static void rate_slice(json_t *device)
-{
-    double share = dp_get_real(device, "memory.share");
-    double whole = dp_get_real(device, "rated.memory_gb_s");
-    json_object_del(dp_get(device, "rated"), "memory_gb_s");
-    if (dp_known(share) && dp_known(whole))
-        dp_put_real(dp_get(device, "rated"), "memory_gb_s", share * whole);
-}
-
 static void explain(json_t *device, const struct dp_findings *findings)
 {
     const json_t *backend = dp_get(findings->backends, "cuda");
     json_t *route = dp_find_route(device, DP_API_CUDA);
-    if (route && dp_get(device, "parent"))
-        rate_slice(device);
     if (!backend || !dp_get_is(device, "vendor", "nvidia") || dp_get(device, "state") ||
         dp_get(route, "spec") || dp_get_is(backend, "status", "skipped"))
         return;

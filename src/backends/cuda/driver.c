@@ -68,23 +68,25 @@ devpick_status dp_cuda_load(struct dp_cuda *cuda)
 static const char *advice(int result)
 {
     switch (result) {
-    case 3:
-        return ": this process was forked after CUDA was initialised";
+    case DP_CUDA_NOT_INITIALIZED:
+        /* The probe is a fresh program, and open kernel modules 570 to 580 fail so under KASLR. */
+        return dp_in_probe() ? ": see dmesg; loading nvidia_uvm with uvm_disable_hmm=1 may cure it"
+                             : ": was this process forked after CUDA was initialised?";
     case DP_CUDA_STUB:
         return ": the toolkit's stub libcuda was loaded; take its folder out of LD_LIBRARY_PATH";
     case DP_CUDA_UNAVAILABLE:
         return ": another process holds the GPU, or its compute mode forbids use";
-    case 221:
+    case DP_CUDA_JIT_MISSING:
         return ": libnvidia-ptxjitcompiler is missing; install the whole driver";
-    case 223:
+    case DP_CUDA_JIT_DISABLED:
         return ": kernels cannot be compiled while CUDA_DISABLE_PTX_JIT is set";
-    case 802:
+    case DP_CUDA_SYSTEM_NOT_READY:
         return ": a system service is not ready; start nvidia-fabricmanager";
-    case 803:
+    case DP_CUDA_DRIVER_MISMATCH:
         return ": libcuda and the kernel module differ in version; reboot, or reinstall the driver";
-    case 804:
+    case DP_CUDA_COMPAT_NOT_SUPPORTED:
         return ": this GPU cannot use the cuda-compat library; remove it, or upgrade the driver";
-    case 999:
+    case DP_CUDA_UNKNOWN_ERROR:
         return ": after a suspend, or without /dev/nvidia-uvm, reload the nvidia_uvm module";
     default:
         return "";
@@ -102,28 +104,50 @@ devpick_status dp_cuda_check(const struct dp_cuda *cuda, const char *call, int r
                    advice(result));
 }
 
-int dp_cuda_attribute(const struct dp_cuda *cuda, int device, int attribute)
+struct dp_cuda_query dp_cuda_query_ordinal(const struct dp_cuda *cuda, int ordinal)
 {
-    int value;
-    return cuda->device_attribute(&value, attribute, device) == 0 ? value : DP_UNKNOWN;
+    struct dp_cuda_query query = {.cuda = cuda};
+    query.status = dp_cuda_check(cuda, "cuDeviceGet", cuda->device_get(&query.device, ordinal));
+    return query;
 }
 
-void dp_cuda_identify(const struct dp_cuda *cuda, int device, json_t *sighting)
+bool dp_cuda_answered(struct dp_cuda_query *query, const char *call, int result)
 {
+    /* An attribute that is newer than the driver is an invalid value. */
+    if (query->status == DEVPICK_OK && result != DP_CUDA_INVALID_VALUE &&
+        result != DP_CUDA_NOT_SUPPORTED)
+        query->status = dp_cuda_check(query->cuda, call, result);
+    return result == 0;
+}
+
+int dp_cuda_attribute(struct dp_cuda_query *query, enum dp_cuda_attribute attribute)
+{
+    int value = 0;
+    int result = query->cuda->device_attribute(&value, (int)attribute, query->device);
+    return dp_cuda_answered(query, "cuDeviceGetAttribute", result) ? value : DP_UNKNOWN;
+}
+
+void dp_cuda_identify(struct dp_cuda_query *query, json_t *sighting)
+{
+    const struct dp_cuda *cuda = query->cuda;
+    int device = query->device;
     char text[256] = "";
-    if (cuda->device_name(text, sizeof text - 1, device) == 0)
+    int room = sizeof text - 1;
+    if (dp_cuda_answered(query, "cuDeviceGetName", cuda->device_name(text, room, device)))
         dp_put_text(sighting, "name", text);
     dp_put_text(sighting, "vendor", "nvidia");
-    if (cuda->device_pci(text, sizeof text - 1, device) == 0)
+    if (dp_cuda_answered(query, "cuDeviceGetPCIBusId", cuda->device_pci(text, room, device)))
         dp_put_text(sighting, "pci", dp_pci_text(dp_pci_parse(text)).text);
     unsigned char own[16];
     unsigned char card[16];
     if (!dp_is_linux && cuda->device_luid && cuda->device_luid(own, &(unsigned){0}, device) == 0)
         dp_sighting_put_luid(sighting, own);
-    if (!cuda->device_uuid || cuda->device_uuid(own, device) != 0)
+    if (!cuda->device_uuid ||
+        !dp_cuda_answered(query, "cuDeviceGetUuid", cuda->device_uuid(own, device)))
         return;
-    bool slice =
-        cuda->card_uuid && cuda->card_uuid(card, device) == 0 && memcmp(own, card, sizeof own) != 0;
+    bool slice = cuda->card_uuid &&
+                 dp_cuda_answered(query, "cuDeviceGetUuid", cuda->card_uuid(card, device)) &&
+                 memcmp(own, card, sizeof own) != 0;
     dp_put_text(sighting, "uuid", dp_uuid_format(slice ? "MIG-" : "GPU-", own).text);
     if (slice)
         dp_put_text(sighting, "parent", dp_uuid_format("GPU-", card).text);
@@ -135,17 +159,17 @@ static devpick_status find_device(const struct dp_cuda *cuda, const struct dp_ta
     int count = 0;
     devpick_status status = dp_cuda_check(cuda, "cuDeviceGetCount", cuda->device_count(&count));
     int best = 0;
-    for (int ordinal = 0; ordinal < count; ordinal++) {
-        int device;
-        if (cuda->device_get(&device, ordinal) != 0)
-            continue;
+    for (int ordinal = 0; status == DEVPICK_OK && ordinal < count; ordinal++) {
+        struct dp_cuda_query query = dp_cuda_query_ordinal(cuda, ordinal);
         json_t *sighting = json_object();
-        dp_cuda_identify(cuda, device, sighting);
+        dp_cuda_identify(&query, sighting);
+        /* A sighting with gaps could pass for another card. */
+        status = dp_settle(query.status);
         int likeness = dp_sighting_likeness(sighting, target);
         json_decref(sighting);
         if (likeness > best) {
             best = likeness;
-            *found = device;
+            *found = query.device;
         }
     }
     if (status != DEVPICK_OK || best)
@@ -160,7 +184,7 @@ devpick_status dp_cuda_retain(const struct dp_target *target, struct dp_cuda_ses
 {
     struct dp_cuda *cuda = &session->cuda;
     session->refusal = 0;
-    /* What lies behind a MIG slice has its UUID for a spec, and shows under that mask alone. */
+    /* What a MIG slice hides has its UUID for a spec, and shows under that mask alone. */
     const char *spec = dp_get_text(target->route, "spec");
     if (dp_in_probe() && spec && !dp_after(spec, "cuda:"))
         dp_variable_set("CUDA_VISIBLE_DEVICES", spec);

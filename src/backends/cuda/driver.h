@@ -7,12 +7,22 @@
 #include "backends/backend.h"
 
 enum {
+    DP_CUDA_INVALID_VALUE = 1,
     DP_CUDA_OUT_OF_MEMORY = 2,
+    DP_CUDA_NOT_INITIALIZED = 3,
     DP_CUDA_STUB = 34,
     DP_CUDA_UNAVAILABLE = 46,
-    DP_CUDA_NO_DEVICE = 100
+    DP_CUDA_NO_DEVICE = 100,
+    DP_CUDA_JIT_MISSING = 221,
+    DP_CUDA_JIT_DISABLED = 223,
+    DP_CUDA_NOT_SUPPORTED = 801,
+    DP_CUDA_SYSTEM_NOT_READY = 802,
+    DP_CUDA_DRIVER_MISMATCH = 803,
+    DP_CUDA_COMPAT_NOT_SUPPORTED = 804,
+    DP_CUDA_UNKNOWN_ERROR = 999,
 };
 enum { DP_CUDA_STREAM_NON_BLOCKING = 1 };
+enum { DP_CUDA_JIT_ERROR_LOG = 5, DP_CUDA_JIT_ERROR_LOG_SIZE = 6 };
 
 enum dp_cuda_attribute {
     DP_CUDA_CLOCK_KHZ = 13,
@@ -72,10 +82,20 @@ struct dp_cuda {
 devpick_status dp_cuda_load(struct dp_cuda *cuda);
 /* Turns a result into a status, with the remedy where one is known. */
 devpick_status dp_cuda_check(const struct dp_cuda *cuda, const char *call, int result);
-/* DP_UNKNOWN if the driver does not say. */
-int dp_cuda_attribute(const struct dp_cuda *cuda, int device, int attribute);
+
+/* Questions to one device. What the driver does not know stays unknown, but any other error spoils
+ * `status`: a guess in its place would be cached, or measured by. */
+struct dp_cuda_query {
+    const struct dp_cuda *cuda;
+    int device;
+    devpick_status status;
+};
+struct dp_cuda_query dp_cuda_query_ordinal(const struct dp_cuda *cuda, int ordinal);
+/* Whether the call that gave this result has answered. */
+bool dp_cuda_answered(struct dp_cuda_query *query, const char *call, int result);
+int dp_cuda_attribute(struct dp_cuda_query *query, enum dp_cuda_attribute attribute);
 /* Sets the name, UUID, PCI address and parent of a sighting. */
-void dp_cuda_identify(const struct dp_cuda *cuda, int device, json_t *sighting);
+void dp_cuda_identify(struct dp_cuda_query *query, json_t *sighting);
 
 /* A device's primary context, retained. */
 struct dp_cuda_session {

@@ -90,7 +90,7 @@ static devpick_status time_job(struct job *job, struct dp_meter *meter, struct d
 static devpick_status time_arithmetic(const struct dp_cuda_rig *rig, struct dp_meter *meter)
 {
     /* Chips with few FP64 lanes accept the FP64 matrix instructions, but have no units for them. */
-    bool fast_fp64 = dp_cuda_rig_attribute(rig, DP_CUDA_FP32_PER_FP64) <= 4;
+    bool fast_fp64 = rig->fp32_per_fp64 <= 4;
     /* Trips make a block last some 10 us: long beside its start, short beside a sample. */
     const struct {
         const char *key;
@@ -107,8 +107,7 @@ static devpick_status time_arithmetic(const struct dp_cuda_rig *rig, struct dp_m
         {"matrix_fp64_gflops", "matrix_fp64", true, fast_fp64 ? rig->program->matrix_fp64_depth : 0,
          8, 0.012},
     };
-    int64_t blocks =
-        BLOCKS_PER_SM * dp_most(dp_cuda_rig_attribute(rig, DP_CUDA_MULTIPROCESSORS), 1);
+    int64_t blocks = BLOCKS_PER_SM * dp_most(rig->multiprocessors, 1);
     devpick_status status = DEVPICK_OK;
     for (size_t i = 0; status == DEVPICK_OK && i < DP_COUNT(kinds); i++) {
         if (!kinds[i].depth)
@@ -134,8 +133,7 @@ static devpick_status time_arithmetic(const struct dp_cuda_rig *rig, struct dp_m
  * times seldom. 0 if not even that can be spared. */
 static int64_t chunks_to_scan(const struct dp_cuda_rig *rig, int64_t spare)
 {
-    int64_t wanted =
-        dp_most(8 * (int64_t)dp_cuda_rig_attribute(rig, DP_CUDA_L2_BYTES), 128 * DP_MIB);
+    int64_t wanted = dp_most(8 * (int64_t)rig->l2_bytes, 128 * DP_MIB);
     return spare < wanted / 2 ? 0 : dp_least(wanted, spare) / DP_CUDA_CHUNK;
 }
 

@@ -6,13 +6,29 @@
 #include "backends/backend.h"
 
 enum {
+    DP_NVML_INVALID_ARGUMENT = 2,
+    DP_NVML_NOT_SUPPORTED = 3,
     DP_NVML_NO_PERMISSION = 4,
+    DP_NVML_NOT_FOUND = 6,
     DP_NVML_INSUFFICIENT_SIZE = 7,
+    DP_NVML_INSUFFICIENT_POWER = 8,
     DP_NVML_DRIVER_NOT_LOADED = 9,
     DP_NVML_GPU_IS_LOST = 15,
     DP_NVML_RESET_REQUIRED = 16,
     DP_NVML_BLOCKED_BY_OS = 17,
     DP_NVML_VERSION_MISMATCH = 18,
+};
+enum { DP_NVML_TEXT = 128 }; /* room for any text */
+enum { DP_NVML_SM_CLOCK = 1, DP_NVML_MEMORY_CLOCK = 2 };
+enum { DP_NVML_MAX_LINKS = 36, DP_NVML_PEER_IS_SWITCH = 2 };
+enum { DP_NVML_CORRECTED = 0, DP_NVML_UNCORRECTED = 1, DP_NVML_SINCE_LOADED = 0 };
+enum { DP_NVML_GPU_SENSOR = 0, DP_NVML_NODE_SCOPE = 0 };
+enum {
+    DP_NVML_CLOCK_SETTING = 0x02,
+    DP_NVML_POWER_CAP = 0x04,
+    DP_NVML_HARDWARE_SLOWDOWN = 0x08,
+    DP_NVML_THERMAL = 0x60,
+    DP_NVML_POWER_BRAKE = 0x80,
 };
 
 struct dp_nvml_pci {
@@ -29,6 +45,7 @@ struct dp_nvml_memory_v2 {
     unsigned version;
     unsigned long long total, reserved, free, used;
 };
+enum { DP_NVML_MEMORY_V2 = 2 << 24 | sizeof(struct dp_nvml_memory_v2) };
 
 struct dp_nvml_process {
     unsigned pid;
@@ -81,9 +98,11 @@ int64_t dp_nvml_get_at(dp_nvml_indexed *get, void *device, unsigned index);
 void dp_nvml_put_text(json_t *object, const char *key, dp_nvml_text *get, void *device);
 int64_t dp_nvml_address(const struct dp_nvml_pci *pci);
 
-/* Adds a sighting with what every report of NVML's must have in order to merge. */
+/* Adds a sighting with what every report of NVML's must have in order to merge. If NVML cannot
+ * name the device, it adds none and returns NULL. */
 json_t *dp_nvml_sight(const struct dp_nvml *nvml, void *device, json_t *report, const char *source);
-/* Adds what never changes of a card, or of a `slice` of it, which may be NULL. */
+/* Adds what never changes of a card, or of a `slice` of it, which may be NULL. A slice's sighting
+ * must have its `memory.share` already, if that is known. */
 void dp_nvml_describe(const struct dp_nvml *nvml, void *card, void *slice, json_t *sighting);
 
 devpick_status dp_nvml_refresh(json_t *report);

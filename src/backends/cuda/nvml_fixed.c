@@ -3,11 +3,9 @@
 #include "backends/cuda/nvml.h"
 #include "backends/sighting.h"
 
-enum { SM_CLOCK = 1, MEMORY_CLOCK = 2, MAX_LINKS = 36, PEER_IS_SWITCH = 2 };
-
 static void describe_route(const struct dp_nvml *nvml, void *card, json_t *route)
 {
-    char text[96] = "";
+    char text[DP_NVML_TEXT + 1] = "";
     int version;
     if (nvml->driver_version && nvml->driver_version(text, sizeof text - 1) == 0)
         dp_put_text(route, "driver", text);
@@ -22,16 +20,20 @@ void dp_nvml_describe(const struct dp_nvml *nvml, void *card, void *slice, json_
 {
     dp_nvml_put_text(sighting, "name", nvml->name, slice ? slice : card);
     unsigned long nodes = 0;
-    if (nvml->nearest_nodes && nvml->nearest_nodes(card, 1, &nodes, 0) == 0 && nodes)
+    if (nvml->nearest_nodes && nvml->nearest_nodes(card, 1, &nodes, DP_NVML_NODE_SCOPE) == 0 &&
+        nodes)
         dp_put_integer(sighting, "numa_node", __builtin_ctzl(nodes));
     struct dp_nvidia_chip chip = {
         .multiprocessors = DP_UNKNOWN,
         .cores = slice ? DP_UNKNOWN : dp_nvml_get(nvml->cores, card),
         .fp32_per_fp64 = DP_UNKNOWN,
-        .clock_mhz = (double)dp_nvml_get_at(nvml->max_clock, card, SM_CLOCK),
-        .memory_mhz = (double)dp_nvml_get_at(nvml->max_clock, card, MEMORY_CLOCK),
+        .clock_mhz = (double)dp_nvml_get_at(nvml->max_clock, card, DP_NVML_SM_CLOCK),
+        .memory_mhz = (double)dp_nvml_get_at(nvml->max_clock, card, DP_NVML_MEMORY_CLOCK),
         .bus_bits = dp_nvml_get(nvml->bus_width, card),
     };
+    /* Where the share is unknown, the product is negative. */
+    if (slice && chip.bus_bits > 0)
+        chip.bus_bits = (int64_t)((double)chip.bus_bits * dp_get_real(sighting, "memory.share"));
     struct dp_nvml_slice attributes;
     if (slice && nvml->slice_attributes && nvml->slice_attributes(slice, &attributes) == 0)
         chip.multiprocessors = attributes.multiprocessors;
@@ -42,26 +44,44 @@ void dp_nvml_describe(const struct dp_nvml *nvml, void *card, void *slice, json_
     describe_route(nvml, card, route);
 }
 
-/* Counts a card's active links by the address at their far end, or under "switch". */
+/* Returns NVML's result. The `peer` of an active link is its far end's address, or "switch". */
+static int follow_link(const struct dp_nvml *nvml, void *card, unsigned link,
+                       struct dp_pci_text *peer)
+{
+    unsigned active = 0;
+    int result = nvml->link_state(card, link, &active);
+    if (result != 0 || !active)
+        return result;
+    unsigned type = 0;
+    result = nvml->link_peer_type ? nvml->link_peer_type(card, link, &type) : DP_NVML_NOT_SUPPORTED;
+    if (result == 0 && type == DP_NVML_PEER_IS_SWITCH) {
+        *peer = (struct dp_pci_text){"switch"};
+        return 0;
+    }
+    if (result != 0 && result != DP_NVML_NOT_SUPPORTED)
+        return result;
+    struct dp_nvml_pci pci;
+    if ((result = nvml->link_peer(card, link, &pci)) == 0)
+        *peer = dp_pci_text(dp_nvml_address(&pci));
+    return result;
+}
+
+/* Counts a card's active links by their peer. After a failure it gives none, and not too few. */
 static json_t *count_links(const struct dp_nvml *nvml, void *card)
 {
     json_t *counts = json_object();
-    for (unsigned link = 0; link < MAX_LINKS; link++) {
-        int64_t active = dp_nvml_get_at(nvml->link_state, card, link);
-        if (!dp_known(active) && link == 0)
-            break;
-        if (active != 1)
-            continue;
-        struct dp_nvml_pci pci;
-        struct dp_pci_text peer = {"switch"};
-        if (dp_nvml_get_at(nvml->link_peer_type, card, link) != PEER_IS_SWITCH) {
-            if (!nvml->link_peer || nvml->link_peer(card, link, &pci) != 0)
-                continue;
-            peer = dp_pci_text(dp_nvml_address(&pci));
-        }
-        dp_put_integer(counts, peer.text,
-                       json_integer_value(json_object_get(counts, peer.text)) + 1);
+    int result = nvml->link_state && nvml->link_peer ? 0 : DP_NVML_NOT_FOUND;
+    for (unsigned link = 0;
+         link < DP_NVML_MAX_LINKS && (result == 0 || result == DP_NVML_NOT_SUPPORTED); link++) {
+        struct dp_pci_text peer = {""};
+        result = follow_link(nvml, card, link, &peer);
+        if (*peer.text)
+            dp_put_integer(counts, peer.text,
+                           json_integer_value(json_object_get(counts, peer.text)) + 1);
     }
+    /* The link after a card's last is an invalid argument. */
+    if (result != 0 && result != DP_NVML_NOT_SUPPORTED && result != DP_NVML_INVALID_ARGUMENT)
+        json_object_clear(counts);
     return counts;
 }
 
@@ -97,13 +117,10 @@ static devpick_status probe(json_t *report)
     json_t *link_counts = json_array();
     for (unsigned index = 0; index < count; index++) {
         void *card;
-        if (nvml.device(index, &card) != 0)
+        json_t *sighting =
+            nvml.device(index, &card) == 0 ? dp_nvml_sight(&nvml, card, report, "nvml") : NULL;
+        if (!sighting)
             continue; /* the refresh says why */
-        json_t *sighting = dp_nvml_sight(&nvml, card, report, "nvml");
-        if (!dp_get(sighting, "uuid") && !dp_get(sighting, "pci")) {
-            json_array_remove(dp_get(report, "devices"), json_array_size(link_counts));
-            continue; /* lost: nothing would merge it with the refresh's sighting */
-        }
         dp_nvml_describe(&nvml, card, NULL, sighting);
         dp_put_integer(dp_object_in(sighting, "pcie"), "max_generation",
                        dp_nvml_get(nvml.max_generation, card));

@@ -5,55 +5,56 @@
 #include "base/attribute.h"
 #include "base/library.h"
 
+#include <string.h>
+
 #define SYMBOL(name, member, need)                                                                 \
     {                                                                                              \
-        "nvml" name, offsetof(struct dp_nvml, member), DP_##need                                   \
+        name, offsetof(struct dp_nvml, member), DP_##need                                          \
     }
-#define GETTER(name, member) SYMBOL("DeviceGet" name, member, OPTIONAL)
 
 static const struct dp_symbol symbols[] = {
-    SYMBOL("Init_v2", init, REQUIRED),
-    SYMBOL("Shutdown", shutdown, REQUIRED),
-    SYMBOL("DeviceGetCount_v2", count, REQUIRED),
-    SYMBOL("DeviceGetHandleByIndex_v2", device, REQUIRED),
-    SYMBOL("SystemGetDriverVersion", driver_version, OPTIONAL),
-    SYMBOL("SystemGetCudaDriverVersion_v2", cuda_version, OPTIONAL),
-    GETTER("PciInfo_v3", pci),
-    GETTER("CudaComputeCapability", capability),
-    GETTER("MemoryInfo", memory),
-    GETTER("MemoryInfo_v2", memory_v2),
-    GETTER("UtilizationRates", utilization),
-    GETTER("MigMode", mig_mode),
-    GETTER("MigDeviceHandleByIndex", slice),
-    GETTER("Attributes_v2", slice_attributes),
-    GETTER("NvLinkRemotePciInfo_v2", link_peer),
-    GETTER("CurrentClocksEventReasons", throttle_reasons),
-    GETTER("CurrentClocksThrottleReasons", throttle_reasons),
-    GETTER("TotalEccErrors", ecc_errors),
-    GETTER("Name", name),
-    GETTER("UUID", uuid),
-    GETTER("VbiosVersion", vbios),
-    GETTER("MinorNumber", minor_number),
-    GETTER("ComputeMode", compute_mode),
-    GETTER("DisplayActive", display),
-    GETTER("MaxMigDeviceCount", slice_slots),
-    GETTER("NumGpuCores", cores),
-    GETTER("MemoryBusWidth", bus_width),
-    GETTER("MemoryAffinity", nearest_nodes),
-    GETTER("CurrPcieLinkGeneration", generation),
-    GETTER("CurrPcieLinkWidth", width),
-    GETTER("MaxPcieLinkGeneration", max_generation),
-    GETTER("MaxPcieLinkWidth", max_width),
-    GETTER("PowerUsage", power_usage),
-    GETTER("EnforcedPowerLimit", power_limit),
-    GETTER("MaxClockInfo", max_clock),
-    GETTER("Temperature", temperature),
-    GETTER("NvLinkState", link_state),
-    GETTER("NvLinkRemoteDeviceType", link_peer_type),
+    SYMBOL("nvmlInit_v2", init, REQUIRED),
+    SYMBOL("nvmlShutdown", shutdown, REQUIRED),
+    SYMBOL("nvmlDeviceGetCount_v2", count, REQUIRED),
+    SYMBOL("nvmlDeviceGetHandleByIndex_v2", device, REQUIRED),
+    SYMBOL("nvmlSystemGetDriverVersion", driver_version, OPTIONAL),
+    SYMBOL("nvmlSystemGetCudaDriverVersion_v2", cuda_version, OPTIONAL),
+    SYMBOL("nvmlDeviceGetPciInfo_v3", pci, OPTIONAL),
+    SYMBOL("nvmlDeviceGetCudaComputeCapability", capability, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMemoryInfo", memory, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMemoryInfo_v2", memory_v2, OPTIONAL),
+    SYMBOL("nvmlDeviceGetUtilizationRates", utilization, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMigMode", mig_mode, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMigDeviceHandleByIndex", slice, OPTIONAL),
+    SYMBOL("nvmlDeviceGetAttributes_v2", slice_attributes, OPTIONAL),
+    SYMBOL("nvmlDeviceGetNvLinkRemotePciInfo_v2", link_peer, OPTIONAL),
+    SYMBOL("nvmlDeviceGetCurrentClocksEventReasons", throttle_reasons, OPTIONAL),
+    SYMBOL("nvmlDeviceGetCurrentClocksThrottleReasons", throttle_reasons, OPTIONAL),
+    SYMBOL("nvmlDeviceGetTotalEccErrors", ecc_errors, OPTIONAL),
+    SYMBOL("nvmlDeviceGetName", name, OPTIONAL),
+    SYMBOL("nvmlDeviceGetUUID", uuid, OPTIONAL),
+    SYMBOL("nvmlDeviceGetVbiosVersion", vbios, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMinorNumber", minor_number, OPTIONAL),
+    SYMBOL("nvmlDeviceGetComputeMode", compute_mode, OPTIONAL),
+    SYMBOL("nvmlDeviceGetDisplayActive", display, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMaxMigDeviceCount", slice_slots, OPTIONAL),
+    SYMBOL("nvmlDeviceGetNumGpuCores", cores, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMemoryBusWidth", bus_width, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMemoryAffinity", nearest_nodes, OPTIONAL),
+    SYMBOL("nvmlDeviceGetCurrPcieLinkGeneration", generation, OPTIONAL),
+    SYMBOL("nvmlDeviceGetCurrPcieLinkWidth", width, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMaxPcieLinkGeneration", max_generation, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMaxPcieLinkWidth", max_width, OPTIONAL),
+    SYMBOL("nvmlDeviceGetPowerUsage", power_usage, OPTIONAL),
+    SYMBOL("nvmlDeviceGetEnforcedPowerLimit", power_limit, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMaxClockInfo", max_clock, OPTIONAL),
+    SYMBOL("nvmlDeviceGetTemperature", temperature, OPTIONAL),
+    SYMBOL("nvmlDeviceGetNvLinkState", link_state, OPTIONAL),
+    SYMBOL("nvmlDeviceGetNvLinkRemoteDeviceType", link_peer_type, OPTIONAL),
     /* Drivers 535.43 to 535.86 wrote larger entries from _v3; _v2 has always had this layout. */
-    GETTER("ComputeRunningProcesses_v2", compute_processes),
-    GETTER("MPSComputeRunningProcesses_v2", mps_processes),
-    GETTER("GraphicsRunningProcesses_v2", graphics_processes),
+    SYMBOL("nvmlDeviceGetComputeRunningProcesses_v2", compute_processes, OPTIONAL),
+    SYMBOL("nvmlDeviceGetMPSComputeRunningProcesses_v2", mps_processes, OPTIONAL),
+    SYMBOL("nvmlDeviceGetGraphicsRunningProcesses_v2", graphics_processes, OPTIONAL),
 };
 
 static devpick_status fail_to_start(int result)
@@ -61,6 +62,9 @@ static devpick_status fail_to_start(int result)
     if (result == DP_NVML_DRIVER_NOT_LOADED)
         return dp_fail(DEVPICK_ERROR_FAILED,
                        "nvmlInit returned 9: the nvidia kernel module is not loaded");
+    if (result == DP_NVML_NO_PERMISSION || result == DP_NVML_BLOCKED_BY_OS)
+        return dp_fail(DEVPICK_ERROR_FAILED,
+                       "nvmlInit returned %d: this process may not open /dev/nvidiactl", result);
     if (result != DP_NVML_VERSION_MISMATCH)
         return dp_fail(DEVPICK_ERROR_FAILED, "nvmlInit returned %d", result);
     char buffer[64];
@@ -83,10 +87,12 @@ devpick_status dp_nvml_start(struct dp_nvml *nvml, unsigned *device_count, json_
         return fail_to_start(result);
     }
     result = nvml->count(device_count);
-    if (result == 0 && *device_count <= DP_MAX_DEVICES)
-        return DEVPICK_OK;
-    nvml->shutdown();
-    return dp_fail(DEVPICK_ERROR_FAILED, "nvmlDeviceGetCount failed (%d)", result);
+    if (result != 0) {
+        nvml->shutdown();
+        return dp_fail(DEVPICK_ERROR_FAILED, "nvmlDeviceGetCount returned %d", result);
+    }
+    *device_count = (unsigned)dp_least(*device_count, DP_MAX_DEVICES);
+    return DEVPICK_OK;
 }
 
 int64_t dp_nvml_get(dp_nvml_number *get, void *device)
@@ -103,25 +109,33 @@ int64_t dp_nvml_get_at(dp_nvml_indexed *get, void *device, unsigned index)
 
 void dp_nvml_put_text(json_t *object, const char *key, dp_nvml_text *get, void *device)
 {
-    char text[128] = "";
+    char text[DP_NVML_TEXT + 1] = "";
     if (get && get(device, text, sizeof text - 1) == 0)
         dp_put_text(object, key, text);
 }
 
 int64_t dp_nvml_address(const struct dp_nvml_pci *pci)
 {
-    char text[sizeof pci->bus_id + 1];
-    dp_copy(text, sizeof text, pci->bus_id);
+    char text[sizeof pci->bus_id + 1] = "";
+    memcpy(text, pci->bus_id, sizeof pci->bus_id);
     return dp_pci_parse(text);
 }
 
 json_t *dp_nvml_sight(const struct dp_nvml *nvml, void *device, json_t *report, const char *source)
 {
+    char uuid[DP_NVML_TEXT + 1] = "";
+    bool has_uuid = nvml->uuid && nvml->uuid(device, uuid, sizeof uuid - 1) == 0 && *uuid;
+    struct dp_nvml_pci pci;
+    int64_t address =
+        nvml->pci && nvml->pci(device, &pci) == 0 ? dp_nvml_address(&pci) : DP_UNKNOWN;
+    if (!has_uuid && !dp_known(address))
+        return NULL;
     json_t *sighting = dp_sighting_add(report, source);
     dp_put_text(sighting, "vendor", "nvidia");
-    dp_nvml_put_text(sighting, "uuid", nvml->uuid, device);
-    struct dp_nvml_pci pci;
-    if (nvml->pci && nvml->pci(device, &pci) == 0)
-        dp_put_text(sighting, "pci", dp_pci_text(dp_nvml_address(&pci)).text);
+    /* A Jetson's lacks the prefix that every other API gives it. */
+    bool prefixed = dp_after(uuid, "GPU-") || dp_after(uuid, "MIG-");
+    if (has_uuid)
+        dp_put_format(sighting, "uuid", "%s%s", prefixed ? "" : "GPU-", uuid);
+    dp_put_text(sighting, "pci", dp_pci_text(address).text);
     return sighting;
 }

@@ -12,7 +12,7 @@ static const char SOURCE[] = "nvml now";
 /* Returns NVML's result. */
 static int put_memory(const struct dp_nvml *nvml, void *device, json_t *sighting)
 {
-    struct dp_nvml_memory_v2 detailed = {.version = 0x02000000 | sizeof detailed};
+    struct dp_nvml_memory_v2 detailed = {.version = DP_NVML_MEMORY_V2};
     struct dp_nvml_memory plain = {0};
     int result = nvml->memory_v2 ? nvml->memory_v2(device, &detailed) : -1;
     bool has_detail = result == 0;
@@ -82,7 +82,9 @@ static void put_use(const struct dp_nvml *nvml, void *device, json_t *sighting)
     unsigned load[2];
     if (nvml->utilization && nvml->utilization(device, load) == 0 && load[0] <= 100)
         dp_put_integer(sighting, "utilization", load[0]);
-    put_processes(nvml->compute_processes, "compute", device, sighting);
+    /* A list of only those that draw would say that none computes. */
+    if (!put_processes(nvml->compute_processes, "compute", device, sighting))
+        return;
     put_mps_clients(nvml, device, sighting);
     put_processes(nvml->graphics_processes, "graphics", device, sighting);
 }
@@ -92,11 +94,11 @@ static void put_throttling(const struct dp_nvml *nvml, void *card, json_t *sight
     static const struct {
         unsigned long long bits;
         const char *name;
-    } causes[] = {{0x02, "clock_setting"},
-                  {0x04, "power_cap"},
-                  {0x08, "hardware_slowdown"},
-                  {0x60, "thermal"},
-                  {0x80, "power_brake"}};
+    } causes[] = {{DP_NVML_CLOCK_SETTING, "clock_setting"},
+                  {DP_NVML_POWER_CAP, "power_cap"},
+                  {DP_NVML_HARDWARE_SLOWDOWN, "hardware_slowdown"},
+                  {DP_NVML_THERMAL, "thermal"},
+                  {DP_NVML_POWER_BRAKE, "power_brake"}};
     unsigned long long reasons;
     if (!nvml->throttle_reasons || nvml->throttle_reasons(card, &reasons) != 0)
         return;
@@ -106,12 +108,11 @@ static void put_throttling(const struct dp_nvml *nvml, void *card, json_t *sight
             dp_append_format(names, "%s", causes[i].name);
 }
 
-/* Since the driver was loaded. */
-static int64_t ecc_errors(const struct dp_nvml *nvml, void *card, bool uncorrected)
+static int64_t ecc_errors(const struct dp_nvml *nvml, void *card, int type)
 {
-    enum { VOLATILE = 0 };
     unsigned long long count;
-    bool known = nvml->ecc_errors && nvml->ecc_errors(card, uncorrected, VOLATILE, &count) == 0;
+    bool known =
+        nvml->ecc_errors && nvml->ecc_errors(card, type, DP_NVML_SINCE_LOADED, &count) == 0;
     return known ? (int64_t)count : DP_UNKNOWN;
 }
 
@@ -120,16 +121,24 @@ static void put_conditions(const struct dp_nvml *nvml, void *card, json_t *sight
     json_t *pcie = dp_object_in(sighting, "pcie");
     dp_put_integer(pcie, "generation", dp_nvml_get(nvml->generation, card));
     dp_put_integer(pcie, "width", dp_nvml_get(nvml->width, card));
-    dp_put_integer(sighting, "temperature_c", dp_nvml_get_at(nvml->temperature, card, 0));
+    dp_put_integer(sighting, "temperature_c",
+                   dp_nvml_get_at(nvml->temperature, card, DP_NVML_GPU_SENSOR));
     dp_put_real(sighting, "power_w", (double)dp_nvml_get(nvml->power_usage, card) / 1e3);
     dp_put_real(sighting, "power_limit_w", (double)dp_nvml_get(nvml->power_limit, card) / 1e3);
     put_throttling(nvml, card, sighting);
     if (dp_nvml_get(nvml->display, card) > 0)
         dp_put_flag(sighting, "display", true);
-    dp_sighting_put_ecc(sighting, ecc_errors(nvml, card, false), ecc_errors(nvml, card, true));
+    dp_sighting_put_ecc(sighting, ecc_errors(nvml, card, DP_NVML_CORRECTED),
+                        ecc_errors(nvml, card, DP_NVML_UNCORRECTED));
 }
 
-/* A card's memory is dealt out in eighths, or in quarters on one with four slots. */
+static double next_power_of_two(double count)
+{
+    return exp2(ceil(log2(count)));
+}
+
+/* A card's memory is dealt out in eighths, or in quarters on one with four slots. A container may
+ * not ask the card for its own; then the usual profiles tell: 3 slots of 7 get half. */
 static void put_memory_share(const struct dp_nvml *nvml, void *slice, int64_t slots,
                              const json_t *parent, json_t *sighting)
 {
@@ -138,65 +147,85 @@ static void put_memory_share(const struct dp_nvml *nvml, void *slice, int64_t sl
     struct dp_nvml_slice attributes;
     if (own > 0 && whole >= own)
         dp_put_real(dp_get(sighting, "memory"), "share", ceil(8 * own / whole - 0.25) / 8);
-    else if (own > 0 && nvml->slice_attributes && nvml->slice_attributes(slice, &attributes) == 0)
+    else if (own > 0 && nvml->slice_attributes && nvml->slice_attributes(slice, &attributes) == 0 &&
+             attributes.gpu_slices > 0 && attributes.gpu_slices <= slots)
         dp_put_real(dp_get(sighting, "memory"), "share",
-                    fmin(attributes.gpu_slices / (double)slots, 1));
+                    next_power_of_two(attributes.gpu_slices) / next_power_of_two((double)slots));
+}
+
+/* False if NVML cannot name it: by its address alone it would pass for its card. */
+static bool sight_slice(const struct dp_nvml *nvml, void *card, void *slice, int64_t slots,
+                        const json_t *parent, json_t *report)
+{
+    json_t *sighting = dp_nvml_sight(nvml, slice, report, SOURCE);
+    if (!dp_get(sighting, "uuid")) {
+        json_t *sightings = dp_get(report, "devices");
+        if (sighting)
+            json_array_remove(sightings, json_array_size(sightings) - 1);
+        return false;
+    }
+    dp_put_text(sighting, "parent", dp_get_text(parent, "uuid"));
+    dp_put_text(sighting, "pci", dp_get_text(parent, "pci"));
+    put_memory(nvml, slice, sighting);
+    put_memory_share(nvml, slice, slots, parent, sighting);
+    dp_nvml_describe(nvml, card, slice, sighting);
+    put_use(nvml, slice, sighting);
+    return true;
 }
 
 static void sight_slices(const struct dp_nvml *nvml, void *card, json_t *parent, json_t *report)
 {
-    int64_t slots = dp_least(dp_most(dp_nvml_get(nvml->slice_slots, card), 0), 64);
-    int found = 0;
-    for (unsigned slot = 0; nvml->slice && slot < slots; slot++) {
+    enum { MOST_SLOTS = 64 };
+    int64_t slots = dp_nvml_get(nvml->slice_slots, card);
+    bool can_list = dp_known(slots) && nvml->slice && dp_get(parent, "uuid");
+    bool failed = !can_list;
+    bool found = false;
+    for (unsigned slot = 0; can_list && slot < dp_least(slots, MOST_SLOTS); slot++) {
         void *slice;
-        if (nvml->slice(card, slot, &slice) != 0)
-            continue;
-        json_t *sighting = dp_nvml_sight(nvml, slice, report, SOURCE);
-        dp_put_text(sighting, "parent", dp_get_text(parent, "uuid"));
-        dp_put_text(sighting, "pci", dp_get_text(parent, "pci"));
-        dp_nvml_describe(nvml, card, slice, sighting);
-        put_memory(nvml, slice, sighting);
-        put_memory_share(nvml, slice, slots, parent, sighting);
-        put_use(nvml, slice, sighting);
-        found++;
+        int result = nvml->slice(card, slot, &slice);
+        if (result == 0 && sight_slice(nvml, card, slice, slots, parent, report))
+            found = true;
+        else
+            failed |= result != DP_NVML_NOT_FOUND && result != DP_NVML_NO_PERMISSION;
     }
     dp_put_flag(report, "mig", true);
     dp_sighting_put_state(parent, DP_PARTITIONED,
-                          found ? "MIG is on: use its slices"
-                                : "MIG is on, and this process may use no slice of it");
+                          failed  ? "MIG is on, and NVML fails to list every slice"
+                          : found ? "MIG is on: use its slices"
+                                  : "MIG is on, and this process may use no slice of it");
 }
 
-static bool put_trouble(json_t *sighting, int result)
+static void put_trouble(json_t *sighting, int result)
 {
     if (result == DP_NVML_NO_PERMISSION || result == DP_NVML_BLOCKED_BY_OS) {
         dp_sighting_put_state(sighting, DP_DENIED, NULL);
         dp_put_format(sighting, "reason", "this process may not use it (NVML returned %d)", result);
-    } else if (result != 0) {
+    } else if (result == DP_NVML_INSUFFICIENT_POWER) {
+        dp_sighting_put_state(sighting, DP_LOST, "its power cables are not attached properly");
+    } else {
         dp_sighting_put_state(sighting, DP_LOST, NULL);
         dp_put_format(sighting, "reason",
                       "it no longer answers (NVML returned %d): reset it, or reboot", result);
     }
-    return result != 0;
 }
 
 static void sight_card(const struct dp_nvml *nvml, unsigned index, json_t *report)
 {
     void *card;
     int result = nvml->device(index, &card);
-    if (result != 0) {
-        json_t *sighting = dp_sighting_add(report, SOURCE);
+    json_t *sighting = result == 0 ? dp_nvml_sight(nvml, card, report, SOURCE) : NULL;
+    if (!sighting) {
+        sighting = dp_sighting_add(report, SOURCE);
         dp_put_text(sighting, "vendor", "nvidia");
         dp_put_flag(sighting, "anonymous", true);
+    }
+    int memory_result = result == 0 ? put_memory(nvml, card, sighting) : 0;
+    if (memory_result == DP_NVML_GPU_IS_LOST || memory_result == DP_NVML_RESET_REQUIRED)
+        result = memory_result;
+    if (result != 0) {
         put_trouble(sighting, result);
         return;
     }
-    json_t *sighting = dp_nvml_sight(nvml, card, report, SOURCE);
-    if (!dp_get(sighting, "uuid") && !dp_get(sighting, "pci"))
-        dp_put_flag(sighting, "anonymous", true);
-    result = put_memory(nvml, card, sighting);
-    if ((result == DP_NVML_GPU_IS_LOST || result == DP_NVML_RESET_REQUIRED) &&
-        put_trouble(sighting, result))
-        return;
     dp_nvidia_put_compute_mode(sighting, dp_nvml_get(nvml->compute_mode, card));
     put_conditions(nvml, card, sighting);
     unsigned mig = 0;

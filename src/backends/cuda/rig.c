@@ -2,20 +2,18 @@
 
 #include "base/clock.h"
 
-enum { JIT_ERROR_LOG = 5, JIT_ERROR_LOG_SIZE = 6 };
-
-int dp_cuda_rig_attribute(const struct dp_cuda_rig *rig, enum dp_cuda_attribute attribute)
+static bool read_chip(struct dp_cuda_rig *rig)
 {
-    return dp_cuda_attribute(&rig->session.cuda, rig->session.device, (int)attribute);
-}
-
-static bool choose_program(struct dp_cuda_rig *rig)
-{
+    struct dp_cuda_query query = {.cuda = &rig->session.cuda, .device = rig->session.device};
+    int major = dp_cuda_attribute(&query, DP_CUDA_MAJOR);
+    int minor = dp_cuda_attribute(&query, DP_CUDA_MINOR);
+    rig->multiprocessors = dp_cuda_attribute(&query, DP_CUDA_MULTIPROCESSORS);
+    rig->fp32_per_fp64 = dp_cuda_attribute(&query, DP_CUDA_FP32_PER_FP64);
+    rig->l2_bytes = dp_cuda_attribute(&query, DP_CUDA_L2_BYTES);
     int driver = 0;
-    if (!DP_CUDA_CALL(rig, "cuDriverGetVersion", driver_version, &driver))
+    if (query.status != DEVPICK_OK ||
+        !DP_CUDA_CALL(rig, "cuDriverGetVersion", driver_version, &driver))
         return false;
-    int major = dp_cuda_rig_attribute(rig, DP_CUDA_MAJOR);
-    int minor = dp_cuda_rig_attribute(rig, DP_CUDA_MINOR);
     rig->program = dp_cuda_program_for(100 * major + minor, driver);
     if (!rig->program)
         dp_error_set("measuring needs compute capability 3.0, and this GPU has %d.%d", major,
@@ -26,7 +24,7 @@ static bool choose_program(struct dp_cuda_rig *rig)
 static bool compile(struct dp_cuda_rig *rig)
 {
     char log[400] = "";
-    int options[] = {JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE};
+    int options[] = {DP_CUDA_JIT_ERROR_LOG, DP_CUDA_JIT_ERROR_LOG_SIZE};
     void *values[] = {log, (void *)(sizeof log - 1)}; // NOLINT(performance-no-int-to-ptr)
     if (DP_CUDA_CALL(rig, "cuModuleLoadDataEx", module_load, &rig->module, rig->program->ptx,
                      DP_COUNT(options), options, values))
@@ -43,7 +41,7 @@ devpick_status dp_cuda_rig_open(const struct dp_target *target, struct dp_cuda_r
     if (status != DEVPICK_OK)
         return status;
     rig->entered = dp_now();
-    if (choose_program(rig) && compile(rig) &&
+    if (read_chip(rig) && compile(rig) &&
         DP_CUDA_CALL(rig, "cuStreamCreate", stream_create, &rig->stream,
                      DP_CUDA_STREAM_NON_BLOCKING) &&
         DP_CUDA_CALL(rig, "cuEventCreate", event_create, &rig->start, 0) &&

@@ -7,6 +7,9 @@
 
 struct dp_cuda_rig {
     struct dp_cuda_session session;
+    int multiprocessors; /* these three may be DP_UNKNOWN */
+    int fp32_per_fp64;
+    int l2_bytes;
     const struct dp_cuda_program *program;
     void *module;
     void *stream;
@@ -27,7 +30,6 @@ struct dp_cuda_rig {
 devpick_status dp_cuda_rig_open(const struct dp_target *target, struct dp_cuda_rig *rig);
 void dp_cuda_rig_close(struct dp_cuda_rig *rig);
 
-int dp_cuda_rig_attribute(const struct dp_cuda_rig *rig, enum dp_cuda_attribute attribute);
 /* The most that one allocation should take: half of what is free now. */
 bool dp_cuda_rig_spare_bytes(const struct dp_cuda_rig *rig, int64_t *bytes);
 /* Waits for the stream first, since after a failure work may still be using the memory. */

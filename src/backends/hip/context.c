@@ -6,6 +6,7 @@
 struct session {
     struct dp_hip hip;
     int device;
+    int previous; /* the calling thread's device, on which it is left */
 };
 
 static devpick_status start(const struct dp_target *target, struct session *session)
@@ -25,10 +26,12 @@ static devpick_status start(const struct dp_target *target, struct session *sess
         }
     }
     json_decref(report);
-    if (status != DEVPICK_OK || best)
+    if (status != DEVPICK_OK)
         return status;
-    return dp_fail(DEVPICK_ERROR_FAILED, "HIP does not show %s to this process",
-                   dp_get_text_or(target->device, "id", "the device"));
+    if (!best)
+        return dp_fail(DEVPICK_ERROR_FAILED, "HIP does not show %s to this process",
+                       dp_get_text_or(target->device, "id", "the device"));
+    return dp_hip_check(&session->hip, "hipGetDevice", session->hip.get_device(&session->previous));
 }
 
 static devpick_status enter(const struct session *session)
@@ -39,7 +42,6 @@ static devpick_status enter(const struct session *session)
 static devpick_status create(const struct session *session, bool with_stream,
                              struct dp_context *context)
 {
-    enum { NON_BLOCKING = 1 };
     const struct dp_hip *hip = &session->hip;
     devpick_status status = enter(session);
     if (status == DEVPICK_OK && hip->primary_retain && hip->primary_release)
@@ -47,7 +49,7 @@ static devpick_status create(const struct session *session, bool with_stream,
                               hip->primary_retain(&context->context, session->device));
     if (status == DEVPICK_OK && with_stream)
         status = dp_hip_check(hip, "hipStreamCreateWithFlags",
-                              hip->stream_create(&context->stream, NON_BLOCKING));
+                              hip->stream_create(&context->stream, DP_HIP_STREAM_NON_BLOCKING));
     return status;
 }
 
@@ -60,11 +62,8 @@ devpick_status dp_hip_open(const struct dp_target *target, bool with_stream,
     *context = (struct dp_context){.state = session};
     devpick_status status = start(target, session);
     if (status == DEVPICK_OK) {
-        /* Opening leaves the calling thread on the device that it had. */
-        int previous = session->device;
-        session->hip.get_device(&previous);
         status = create(session, with_stream, context);
-        session->hip.set_device(previous);
+        session->hip.set_device(session->previous);
     }
     context->device = (void *)(intptr_t)session->device; /* NOLINT(performance-no-int-to-ptr) */
     if (status != DEVPICK_OK)
@@ -96,14 +95,12 @@ devpick_status dp_hip_free_memory(const struct dp_target *target, int64_t *bytes
     devpick_status status = start(target, &session);
     if (status != DEVPICK_OK)
         return status;
-    int previous = session.device;
-    session.hip.get_device(&previous);
     size_t unused = 0;
     size_t total = 0;
     if ((status = enter(&session)) == DEVPICK_OK)
         status =
             dp_hip_check(&session.hip, "hipMemGetInfo", session.hip.memory_info(&unused, &total));
-    session.hip.set_device(previous);
+    session.hip.set_device(session.previous);
     *bytes = (int64_t)unused;
     return status;
 }

@@ -6,29 +6,29 @@
 
 #include <stdlib.h>
 
-#define SYMBOL(name, member)                                                                       \
+#define SYMBOL(name, member, need)                                                                 \
     {                                                                                              \
-        "hip" name, offsetof(struct dp_hip, member), DP_REQUIRED                                   \
+        name, offsetof(struct dp_hip, member), DP_##need                                           \
     }
 
 static const struct dp_symbol symbols[] = {
-    SYMBOL("Init", init),
-    SYMBOL("RuntimeGetVersion", version),
-    SYMBOL("GetErrorName", error_name),
-    SYMBOL("GetDeviceCount", device_count),
-    SYMBOL("DeviceGetName", device_name),
-    SYMBOL("DeviceGetPCIBusId", device_pci),
-    SYMBOL("DeviceTotalMem", device_memory),
-    SYMBOL("DeviceGetAttribute", device_attribute),
-    SYMBOL("GetDevice", get_device),
-    SYMBOL("SetDevice", set_device),
-    SYMBOL("MemGetInfo", memory_info),
-    SYMBOL("StreamCreateWithFlags", stream_create),
-    SYMBOL("StreamSynchronize", stream_synchronize),
-    SYMBOL("StreamDestroy", stream_destroy),
+    SYMBOL("hipInit", init, REQUIRED),
+    SYMBOL("hipRuntimeGetVersion", version, REQUIRED),
+    SYMBOL("hipGetErrorName", error_name, REQUIRED),
+    SYMBOL("hipGetDeviceCount", device_count, REQUIRED),
+    SYMBOL("hipDeviceGetName", device_name, REQUIRED),
+    SYMBOL("hipDeviceGetPCIBusId", device_pci, REQUIRED),
+    SYMBOL("hipDeviceTotalMem", device_memory, REQUIRED),
+    SYMBOL("hipDeviceGetAttribute", device_attribute, REQUIRED),
+    SYMBOL("hipGetDevice", get_device, REQUIRED),
+    SYMBOL("hipSetDevice", set_device, REQUIRED),
+    SYMBOL("hipMemGetInfo", memory_info, REQUIRED),
+    SYMBOL("hipStreamCreateWithFlags", stream_create, REQUIRED),
+    SYMBOL("hipStreamSynchronize", stream_synchronize, REQUIRED),
+    SYMBOL("hipStreamDestroy", stream_destroy, REQUIRED),
     /* Deprecated, so a later release may lack them. */
-    {"hipDevicePrimaryCtxRetain", offsetof(struct dp_hip, primary_retain), DP_OPTIONAL},
-    {"hipDevicePrimaryCtxRelease", offsetof(struct dp_hip, primary_release), DP_OPTIONAL},
+    SYMBOL("hipDevicePrimaryCtxRetain", primary_retain, OPTIONAL),
+    SYMBOL("hipDevicePrimaryCtxRelease", primary_release, OPTIONAL),
 };
 
 devpick_status dp_hip_load(struct dp_hip *hip)
@@ -56,30 +56,34 @@ devpick_status dp_hip_check(const struct dp_hip *hip, const char *call, int resu
                    name ? name : "unnamed");
 }
 
-static void sight(const struct dp_hip *hip, int device, json_t *report)
+/* A guess in place of an answer would be cached, or could open another card. */
+static devpick_status sight(const struct dp_hip *hip, int device, json_t *report)
 {
-    enum { INTEGRATED = 16 };
+    char name[256] = "";
+    char address[32] = "";
+    int integrated = 0;
+    size_t bytes = 0;
+    if (dp_hip_check(hip, "hipDeviceGetName", hip->device_name(name, sizeof name - 1, device)) ||
+        dp_hip_check(hip, "hipDeviceGetPCIBusId",
+                     hip->device_pci(address, sizeof address - 1, device)) ||
+        dp_hip_check(hip, "hipDeviceGetAttribute",
+                     hip->device_attribute(&integrated, DP_HIP_INTEGRATED, device)) ||
+        dp_hip_check(hip, "hipDeviceTotalMem", hip->device_memory(&bytes, device)))
+        return DEVPICK_ERROR_FAILED;
     json_t *sighting = dp_sighting_add(report, "hip");
     dp_put_text(sighting, "vendor", "amd");
-    char text[256] = "";
-    if (hip->device_name(text, sizeof text - 1, device) == 0)
-        dp_put_text(sighting, "name", text);
-    if (hip->device_pci(text, sizeof text - 1, device) == 0)
-        dp_put_text(sighting, "pci", dp_pci_text(dp_pci_parse(text)).text);
-    int integrated = 0;
-    hip->device_attribute(&integrated, INTEGRATED, device);
+    dp_put_text(sighting, "name", name);
+    dp_put_text(sighting, "pci", dp_pci_text(dp_pci_parse(address)).text);
     dp_sighting_put_kind(sighting, integrated ? DP_INTEGRATED : DP_DISCRETE);
+    dp_put_integer(dp_get(sighting, "memory"), "total", (int64_t)bytes);
     json_t *route = dp_sighting_add_route(sighting, DP_API_HIP);
     dp_put_format(route, "spec", "hip:%d", device);
     int version;
     if (hip->version(&version) == 0)
         dp_put_format(route, "driver", "%d.%d.%d", version / 10000000, version / 100000 % 100,
                       version % 100000);
-    size_t bytes;
-    if (hip->device_memory(&bytes, device) == 0) {
-        dp_put_integer(dp_get(sighting, "memory"), "total", (int64_t)bytes);
-        dp_put_integer(route, "addressable", (int64_t)bytes);
-    }
+    dp_put_integer(route, "addressable", (int64_t)bytes);
+    return DEVPICK_OK;
 }
 
 static bool view_agrees(const struct dp_kfd *kfd, const struct dp_rocm_view *view,
@@ -108,7 +112,6 @@ static void name_partitions(json_t *sightings)
 
 devpick_status dp_hip_sight_all(const struct dp_hip *hip, json_t *report)
 {
-    enum { NO_DEVICE = 100, INVALID_DEVICE = 101 }; /* releases differ in which says "none" */
     int count = 0;
     const char *call = "hipInit";
     int result = hip->init(0);
@@ -116,12 +119,13 @@ devpick_status dp_hip_sight_all(const struct dp_hip *hip, json_t *report)
         call = "hipGetDeviceCount";
         result = hip->device_count(&count);
     }
-    if (result == NO_DEVICE || result == INVALID_DEVICE)
+    /* Releases differ in which says "none". */
+    if (result == DP_HIP_NO_DEVICE || result == DP_HIP_INVALID_DEVICE)
         return DEVPICK_OK;
-    if (result != 0)
-        return dp_hip_check(hip, call, result);
-    for (int device = 0; device < count && device < DP_MAX_DEVICES; device++)
-        sight(hip, device, report);
-    name_partitions(dp_get(report, "devices"));
-    return DEVPICK_OK;
+    devpick_status status = dp_hip_check(hip, call, result);
+    for (int device = 0; status == DEVPICK_OK && device < dp_least(count, DP_MAX_DEVICES); device++)
+        status = sight(hip, device, report);
+    if (status == DEVPICK_OK)
+        name_partitions(dp_get(report, "devices"));
+    return dp_settle(status);
 }

@@ -5,6 +5,9 @@
 
 #include "backends/backend.h"
 
+enum { DP_HIP_NO_DEVICE = 100, DP_HIP_INVALID_DEVICE = 101 };
+enum { DP_HIP_INTEGRATED = 16, DP_HIP_STREAM_NON_BLOCKING = 1 };
+
 struct dp_hip {
     int (*init)(unsigned flags);
     int (*version)(int *version);

@@ -1,0 +1,108 @@
+/* driver_sweep LIBRARY list|open|measure SPEC
+ *
+ * Does the task undisturbed, and then once for each call that it makes into that double, with that
+ * call failing. Prints a line of JSON for each time. One process does all, since a sanitizer takes
+ * long to start and end; it still sees every leak. */
+#include "backends/backend.h"
+#include "sweep.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const devpick_snapshot_options source = {.apis = "cuda,hip", .in_process = true};
+static devpick_snapshot *undisturbed;
+
+static json_t *tree_of(const devpick_value *value)
+{
+    return (json_t *)value;
+}
+
+static devpick_status list_and_select(const char *spec, json_t *outcome)
+{
+    devpick_snapshot_options options = source;
+    options.fresh = true;
+    devpick_snapshot *snapshot;
+    devpick_selection *selection = NULL;
+    devpick_status status = devpick_snapshot_take(&options, &snapshot);
+    if (status != DEVPICK_OK)
+        return status;
+    json_object_set(outcome, "snapshot", tree_of(devpick_snapshot_value(snapshot)));
+    status = devpick_select(snapshot, &(devpick_select_options){.spec = spec}, &selection);
+    if (status == DEVPICK_OK) {
+        dp_put_text(outcome, "chosen", devpick_device_id(devpick_selection_device(selection, 0)));
+        dp_put_text(outcome, "warning", devpick_selection_warning(selection));
+    }
+    devpick_selection_free(selection);
+    devpick_snapshot_free(snapshot);
+    return status;
+}
+
+static devpick_status open_and_close(const char *spec, json_t *outcome)
+{
+    devpick_runtime *runtime;
+    devpick_status status = devpick_runtime_open(
+        &(devpick_runtime_options){.select.spec = spec, .snapshot = source}, &runtime);
+    if (status != DEVPICK_OK)
+        return status;
+    void *device;
+    void *stream;
+    if (devpick_get_handle(runtime, DEVPICK_CUDA_DEVICE, &device) == DEVPICK_OK ||
+        devpick_get_handle(runtime, DEVPICK_HIP_DEVICE, &device) == DEVPICK_OK)
+        dp_put_integer(outcome, "device", (intptr_t)device);
+    dp_put_flag(outcome, "stream", !devpick_get_handle(runtime, DEVPICK_STREAM, &stream) && stream);
+    status = devpick_make_current(runtime);
+    devpick_runtime_close(runtime);
+    return status;
+}
+
+/* The real harness would only make the same calls some thousand times more. */
+static devpick_status time_one_round(struct dp_meter *meter, const struct dp_workload *workload)
+{
+    struct dp_sample sample = {.share = 1};
+    devpick_status status = workload->run(workload->state, 1, &sample);
+    if (status == DEVPICK_OK)
+        dp_put_real(meter->measured, workload->key, (workload->amount + 1) / sample.seconds);
+    return status;
+}
+
+static devpick_status measure(const char *spec, json_t *outcome)
+{
+    const json_t *device = NULL;
+    for (size_t i = 0; !dp_get_is(device, "apis.0.spec", spec); i++)
+        device = tree_of(devpick_device_value(devpick_snapshot_device(undisturbed, i)));
+    struct dp_meter meter = {.time = time_one_round, .measured = dp_object_in(outcome, "measured")};
+    devpick_status status = dp_backend_find("cuda")->measure(
+        &(struct dp_target){.device = device, .route = dp_get(device, "apis.0")}, &meter);
+    json_object_del(meter.measured, "wall_seconds");
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    void *library = argc == 4 ? dlopen(argv[1], RTLD_NOW) : NULL;
+    struct sweep *sweep = library ? dlsym(library, "double_sweep") : NULL;
+    if (!sweep || devpick_snapshot_take(&source, &undisturbed) != DEVPICK_OK)
+        return 2;
+    devpick_status (*task)(const char *, json_t *) = strcmp(argv[2], "list") == 0 ? list_and_select
+                                                     : strcmp(argv[2], "open") == 0 ? open_and_close
+                                                                                    : measure;
+    for (long call = 0, calls = 0; call <= calls; call++) {
+        *sweep = (struct sweep){.calls_left = call};
+        json_t *outcome = json_object();
+        if (task(argv[3], outcome) != DEVPICK_OK)
+            dp_put_text(outcome, "error", devpick_error());
+        if (call == 0)
+            calls = -sweep->calls_left;
+        dp_put_text(outcome, "failed", sweep->failed);
+        dp_put(outcome, "held", json_integer(sweep->held));
+        dp_put_integer(outcome, "misuses", sweep->misuses);
+        char *line = dp_json_dump(outcome, false);
+        puts(line);
+        free(line);
+        json_decref(outcome);
+    }
+    devpick_snapshot_free(undisturbed);
+    return 0;
+}
