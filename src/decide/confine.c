@@ -15,7 +15,7 @@ const char *const dp_confining_variables[] = {"DEVPICK_IDS",
                                               "GGML_VK_VISIBLE_DEVICES",
                                               NULL};
 
-static const char SEPARATORS[] = ", ";
+enum { MAX_VARIABLE = 16000 }; /* under the length at which a snapshot cuts its text short */
 
 const char *dp_inherited(const struct dp_snapshot *snapshot, const char *name)
 {
@@ -36,21 +36,41 @@ struct dp_entry dp_entry_from(const char *text)
 struct dp_entry dp_entry_next(const char **cursor)
 {
     struct dp_entry raw;
-    *cursor += strspn(*cursor, SEPARATORS);
-    size_t length = strcspn(*cursor, SEPARATORS);
-    length = (size_t)dp_least((int64_t)length, sizeof raw.text - 1);
-    memcpy(raw.text, *cursor, length);
+    *cursor += strspn(*cursor, ", ");
+    const char *word = *cursor + ((*cursor)[0] == '+' && (*cursor)[1] >= '0');
+    size_t length = (size_t)dp_least((int64_t)strcspn(word, ", "), sizeof raw.text - 1);
+    memcpy(raw.text, word, length);
     raw.text[length] = '\0';
-    *cursor += strcspn(*cursor, SEPARATORS);
+    *cursor += strcspn(*cursor, ",");
     return dp_entry_from(raw.text);
 }
 
 struct dp_entry dp_entry_at(const char *mask, size_t index)
 {
-    struct dp_entry entry = dp_entry_next(&mask);
-    while (index-- > 0 && *entry.text)
-        entry = dp_entry_next(&mask);
+    json_t *earlier = json_object();
+    struct dp_entry entry;
+    while (*(entry = dp_entry_next(&mask)).text) {
+        dp_put_flag(earlier, entry.text, true);
+        if (json_object_size(earlier) > index)
+            break;
+    }
+    json_decref(earlier);
     return entry;
+}
+
+static int64_t count_entries(const char *mask)
+{
+    int64_t count = 0;
+    while (mask && *dp_entry_next(&mask).text)
+        count++;
+    return count;
+}
+
+/* Its first entry's number, or DP_UNKNOWN. */
+static int64_t inherited_number(const struct dp_snapshot *snapshot, const char *name)
+{
+    const char *value = dp_inherited(snapshot, name);
+    return value ? dp_entry_index(dp_entry_next(&value)) : DP_UNKNOWN;
 }
 
 int64_t dp_entry_index(struct dp_entry entry)
@@ -68,6 +88,16 @@ static bool mask_has_index(const char *mask, int64_t index)
     return false;
 }
 
+/* ggml reads numbers, between commas or spaces, up to the first thing that is none. */
+static bool ggml_mask_has_index(const char *mask, int64_t index)
+{
+    int64_t entry = DP_UNKNOWN;
+    do
+        mask += strspn(mask, ", +");
+    while (dp_scan_integer(&mask, 10, &entry) && entry != index);
+    return dp_known(index) && entry == index;
+}
+
 static int64_t place_in(const char *list, const char *id)
 {
     struct dp_entry wanted = dp_entry_from(id);
@@ -83,19 +113,23 @@ bool dp_is_gpu_of(const struct devpick_device *device, const char *vendor)
     return dp_is_gpu(device) && device->vendor && dp_equal(device->vendor, vendor);
 }
 
+bool dp_is_before_on_bus(const struct devpick_device *a, const struct devpick_device *b)
+{
+    return a->pci == b->pci ? a < b : a->pci < b->pci;
+}
+
 int64_t dp_level_zero_index(const struct dp_snapshot *snapshot, const struct devpick_device *device)
 {
     if (!dp_is_gpu_of(device, "intel"))
         return DP_UNKNOWN;
     /* Intel's driver sorts by address, with discrete cards first unless it is told otherwise. */
-    const char *order = dp_inherited(snapshot, "ZE_ENABLE_PCI_ID_DEVICE_ORDER");
-    bool by_kind = !order || dp_entry_index(dp_entry_at(order, 0)) <= 0;
+    bool by_kind = inherited_number(snapshot, "ZE_ENABLE_PCI_ID_DEVICE_ORDER") <= 0;
     int64_t index = 0;
     for (size_t i = 0; i < snapshot->device_count; i++) {
         const struct devpick_device *other = &snapshot->devices[i];
         if (dp_is_gpu_of(other, "intel") && (dp_is_usable(other) || other->state == DP_HIDDEN))
             index += by_kind && other->kind != device->kind ? other->kind < device->kind
-                                                            : other->pci < device->pci;
+                                                            : dp_is_before_on_bus(other, device);
     }
     return index;
 }
@@ -109,11 +143,8 @@ const char *dp_level_zero_mask(const struct dp_snapshot *snapshot)
 static void confine_to_job(struct dp_snapshot *snapshot)
 {
     const char *ids = dp_inherited(snapshot, "DEVPICK_IDS");
-    int64_t count = 0;
-    for (const char *cursor = ids; cursor && *dp_entry_next(&cursor).text;)
-        count++;
-    const char *rank_text = dp_inherited(snapshot, "LOCAL_RANK");
-    int64_t rank = rank_text ? dp_entry_index(dp_entry_at(rank_text, 0)) : DP_UNKNOWN;
+    int64_t count = count_entries(ids);
+    int64_t rank = inherited_number(snapshot, "LOCAL_RANK");
     for (size_t i = 0; count && i < snapshot->device_count; i++) {
         struct devpick_device *device = &snapshot->devices[i];
         int64_t place = place_in(ids, device->id);
@@ -140,12 +171,15 @@ static void confine_to_masks(struct dp_snapshot *snapshot, struct devpick_device
 {
     const char *mask = dp_level_zero_mask(snapshot);
     int64_t index = mask ? dp_level_zero_index(snapshot, device) : DP_UNKNOWN;
-    if (mask && dp_known(index) && !mask_has_index(mask, index))
+    if (mask && dp_known(index) && !mask_has_index(mask, index) && dp_is_usable(device)) {
         dp_device_hide(device, hidden_by("ZE_AFFINITY_MASK", mask).text);
+        dp_put_format(device->json, "mask", "ZE_AFFINITY_MASK=%s", mask);
+    }
     mask = dp_inherited(snapshot, "GGML_VK_VISIBLE_DEVICES");
     for (size_t i = 0; mask && device->kind != DP_CPU && i < device->route_count; i++) {
         struct dp_route *route = &device->routes[i];
-        if (route->api == DP_API_VULKAN && route->spec && !mask_has_index(mask, route->indices[0]))
+        if (route->api == DP_API_VULKAN && route->spec &&
+            !ggml_mask_has_index(mask, route->indices[0]))
             dp_device_close_route(device, route, hidden_by("GGML_VK_VISIBLE_DEVICES", mask).text);
     }
 }
@@ -154,6 +188,12 @@ devpick_status dp_confine(struct dp_snapshot *snapshot)
 {
     if (!dp_get(snapshot->json, "variables"))
         return DEVPICK_OK;
+    for (const char *const *name = dp_confining_variables; *name; name++) {
+        const char *value = dp_inherited(snapshot, *name);
+        if (value && (strlen(value) > MAX_VARIABLE || count_entries(value) > DP_MAX_DEVICES))
+            return dp_fail(DEVPICK_ERROR_ARGUMENT, "%s is over the limit of %d entries or %d bytes",
+                           *name, DP_MAX_DEVICES, MAX_VARIABLE);
+    }
     confine_to_job(snapshot);
     for (size_t i = 0; i < snapshot->device_count; i++)
         confine_to_masks(snapshot, &snapshot->devices[i]);

@@ -82,7 +82,8 @@ static bool cuda_counts(const struct devpick_device *device)
 {
     bool has_route = device->route_count && device->routes[0].api == DP_API_CUDA;
     bool absent =
-        device->state == DP_LOST ||
+        device->state == DP_LOST || device->state == DP_BROKEN ||
+        (has_route && dp_get(device->routes[0].json, "reason")) ||
         (device->state == DP_DENIED && !dp_get_is(device->json, "compute_mode", "prohibited"));
     return has_route && !absent && !dp_get(device->json, "parent");
 }
@@ -110,8 +111,7 @@ static struct dp_entry cuda_entry(const struct masker *masker, const struct dp_e
     int64_t index = 0;
     for (const struct devpick_device *other = snapshot->devices;
          other < snapshot->devices + snapshot->device_count; other++)
-        index += cuda_counts(other) &&
-                 (other->pci == device->pci ? other < device : other->pci < device->pci);
+        index += cuda_counts(other) && dp_is_before_on_bus(other, device);
     return numbered(index);
 }
 

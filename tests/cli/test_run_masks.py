@@ -53,6 +53,27 @@ def test_it_keeps_within_an_inherited_mask(devpick, mask, nvml):
     assert "only 2 match" in devpick.error(125, "run", "--count", 3, "--", "true", env=slurm)
 
 
+@pytest.mark.parametrize("typed", ["0,2", " 0, 2,", "0,2\r", "+0,+2", "0 1,2", "00,02", "0,2,-1,1"])
+def test_an_inherited_mask_as_people_type_it(devpick, typed):
+    cards = [gpu("t4", n) for n in range(3)]
+    devpick.use_nvidia(machine(*cards), nvml=False)
+    seen = seen_inside(devpick, "--mask index cuda:1", env={"CUDA_VISIBLE_DEVICES": typed})
+    assert seen == [cards[2]["uuid"]]
+
+
+def test_a_card_that_cuda_does_not_show_takes_no_index(devpick):
+    closed = [{"api": "cuda", "reason": "NVML shows it, but the CUDA driver does not"}]
+    vulkan = {"api": "vulkan", "spec": "vulkan:0"}
+    cards = [card(0, state="broken", apis=closed), card(1, apis=[*closed, vulkan]), card(2)]
+    assert masks(devpick, cards, "cuda", form="env-index")["CUDA_VISIBLE_DEVICES"] == "0"
+
+
+@pytest.mark.parametrize("value", ["0," * 1025, "0" * 16001], ids=["entries", "bytes"])
+def test_a_mask_has_limits(devpick, value):
+    message = devpick.error(2, "select", env={"ZE_AFFINITY_MASK": value})
+    assert "ZE_AFFINITY_MASK is over the limit of 1024 entries or 16000 bytes" in message
+
+
 def test_another_api_keeps_within_cudas_mask_too(server, devpick):
     uuids = server.fit(2)
     devpick.use_vulkan(
@@ -189,6 +210,8 @@ def test_hip_is_masked_by_uuid_where_there_is_one(devpick):
     [
         ({"ROCR_VISIBLE_DEVICES": "4,6"}, "6"),
         ({"HIP_VISIBLE_DEVICES": "3, 5"}, "5"),
+        ({"HIP_VISIBLE_DEVICES": "3,3,5"}, "5"),
+        ({"ROCR_VISIBLE_DEVICES": " 4 ,\t6,\r\n"}, "6"),
         ({"CUDA_VISIBLE_DEVICES": "3,5"}, "5"),
         ({"HIP_VISIBLE_DEVICES": "2,0", "ROCR_VISIBLE_DEVICES": "GPU-ab,6,7"}, "GPU-ab"),
         ({"ROCR_VISIBLE_DEVICES": "4,$(x)"}, "__x_"),
@@ -244,6 +267,22 @@ def test_level_zero_and_ggml_keep_within_their_inherited_masks(devpick):
     assert (found["ZE_AFFINITY_MASK"], found["GGML_VK_VISIBLE_DEVICES"]) == ("1.1", "1")
     found = masks(devpick, INTEL, "auto", GGML_VK_VISIBLE_DEVICES="0 1")
     assert (found["ZE_AFFINITY_MASK"], found["GGML_VK_VISIBLE_DEVICES"]) == ("1", "1")
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "usable"),
+    [
+        ("GGML_VK_VISIBLE_DEVICES", " 2,\t0\r\n", [0, 2]),
+        ("GGML_VK_VISIBLE_DEVICES", "2,x,0", [2]),
+        ("ZE_AFFINITY_MASK", "2, 0.1\r", [0, 2]),
+        ("ZE_AFFINITY_MASK", "2 0", [0]),
+        ("DEVPICK_IDS", "VULKAN:0, vulkan:2,\r", [0, 2]),
+    ],
+)
+def test_masks_that_no_driver_applies_are_read_as_their_users_do(devpick, name, typed, usable):
+    source = devpick.machine(snapshots.machine(*INTEL, variables={name: typed}))
+    devices = [d for d in devpick.json("list", *source)["devices"] if d["kind"] != "cpu"]
+    assert [n for n, d in enumerate(devices) if d.get("state") != "hidden"] == usable
 
 
 def test_an_inherited_ggml_mask_hides_a_live_card(devpick):
