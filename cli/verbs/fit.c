@@ -17,7 +17,7 @@ struct job {
     devpick_fleet *fleet;
     bool may_measure;
     devpick_plan *plans[MOST_MODELS];
-    size_t plan_count;
+    size_t model_count, plan_count;
     char refusal[4096]; /* why the last plan does not fit */
     int failure;        /* the exit status for a model that could not be planned at all */
 };
@@ -78,27 +78,29 @@ static void add_model(struct job *job, const char *source)
     devpick_model_free(model);
 }
 
-/* Returns how many models the source stands for. */
-static size_t add_source(struct job *job, const char *source)
+static size_t count_lines(const char *text)
+{
+    size_t count = 0;
+    for (; (text = strchr(text, '\n')); text++)
+        count++;
+    return count;
+}
+
+static void add_source(struct job *job, const char *source)
 {
     char *sources;
-    size_t count = 0;
+    if (job->model_count > MOST_MODELS)
+        return;
     devpick_status status = devpick_model_list(source, &sources);
+    job->model_count += status ? 1 : count_lines(sources);
     if (status) {
         job->failure = fail(status);
-        return 1;
+        return;
     }
-    job->may_measure |= strchr(sources, '\n') != strrchr(sources, '\n');
-    for (char *rest = sources; *rest; count++) {
-        if (job->plan_count == MOST_MODELS) {
-            complain("at most %d models can be compared", MOST_MODELS);
-            job->failure = EXIT_USAGE;
-            break;
-        }
+    job->may_measure |= job->model_count > 1;
+    for (char *rest = sources; *rest && job->model_count <= MOST_MODELS;)
         add_model(job, strsep(&rest, "\n"));
-    }
     devpick_free(sources);
-    return count;
 }
 
 static bool has_warning(const devpick_plan *plan, const char *text)
@@ -162,10 +164,15 @@ static int print_result(const struct job *job, const devpick_plan *whole, const 
 static int plan_and_print(struct job *job)
 {
     const struct arguments *arguments = job->arguments;
-    size_t models = given(arguments, "model") ? add_source(job, given(arguments, "model")) : 0;
+    if (given(arguments, "model"))
+        add_source(job, given(arguments, "model"));
     for (size_t i = 0; i < arguments->operand_count; i++)
-        models += add_source(job, arguments->operands[i]);
-    if (!models)
+        add_source(job, arguments->operands[i]);
+    if (job->model_count > MOST_MODELS) {
+        complain("at most %d models can be compared", MOST_MODELS);
+        return EXIT_USAGE;
+    }
+    if (!job->model_count)
         add_plan(job, NULL);
     /* A script must not be handed the best of those that happened to be readable. */
     if (!job->plan_count || (job->failure && job->form < JSON))
@@ -173,7 +180,8 @@ static int plan_and_print(struct job *job)
 
     devpick_plan *comparison = NULL;
     devpick_status status = DEVPICK_OK;
-    if (models > 1 && (status = devpick_plan_compare(job->plans, job->plan_count, &comparison)))
+    if (job->model_count > 1 &&
+        (status = devpick_plan_compare(job->plans, job->plan_count, &comparison)))
         return fail(status);
     int exit_status = print_result(job, comparison ? comparison : job->plans[0], job->plans[0]);
     devpick_plan_free(comparison);

@@ -92,38 +92,51 @@ class _Planner:
         return best
 
 
+def _count(value: Any, **words: int) -> Any:
+    """Text that the command takes for a number becomes one; as_whole() refuses other text."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    try:
+        return int(text[:-1]) * 1024 if text.endswith("k") else int(text)
+    except ValueError:
+        return words.get(text, value)
+
+
 def fit(
     *models: str | PathLike[str],
     mmproj: str | PathLike[str] | None = None,
     params: str | None = None,
     quant: str | None = None,
     device: str | None = None,
-    ctx: int | None = None,
-    gpu_layers: int | None = None,
+    ctx: int | str | None = None,
+    gpu_layers: int | str | None = None,
     cpu_moe: int | None = None,
     cache_type_k: str | None = None,
     cache_type_v: str | None = None,
     flash_attention: bool = True,
-    ubatch: int | None = None,
+    ubatch: int | str | None = None,
     parallel: int | None = None,
     **source: Unpack[Source],
 ) -> Plan:
     """Plans a GGUF model's run from its header, or raises DoesNotFitError.
 
     A model is a path, a URL, "ollama:NAME" or "hf:OWNER/REPO[:QUANT]". `params` ("70B") and `quant`
-    give a rough range instead. As in llama.cpp, ctx=0 is the trained context and -1 is all layers.
+    give a rough range instead. As in llama.cpp, ctx=0 is the trained context, and -1 or "all" is
+    all layers. "32k" is 32768 tokens.
     """
     accept("fit", source, *SOURCE)
     if (models and params) or (quant and not params) or (mmproj and not models):
         raise ArgumentError("give models, with any mmproj, or else params, with any quant")
+    tokens = _count(ctx)
     options = devpick_fit_options(
         spec=as_text(device),
         cache_type_k=as_text(cache_type_k),
         cache_type_v=as_text(cache_type_v),
-        ctx=_TRAINED_CTX if ctx == 0 else as_whole("ctx", ctx, 0),
-        ubatch=as_whole("ubatch", ubatch),
+        ctx=_TRAINED_CTX if tokens == 0 else as_whole("ctx", tokens, 0),
+        ubatch=as_whole("ubatch", _count(ubatch)),
         parallel=as_whole("parallel", parallel),
-        gpu_layers=as_whole("gpu_layers", gpu_layers, -1),
+        gpu_layers=as_whole("gpu_layers", _count(gpu_layers, all=-1), -1),
         cpu_moe=as_whole("cpu_moe", cpu_moe, -1),
         has_gpu_layers=gpu_layers is not None,
         has_cpu_moe=cpu_moe is not None,

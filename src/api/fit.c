@@ -70,8 +70,8 @@ devpick_status devpick_fit_rough(const devpick_snapshot *snapshot, const char *p
     options = options ? options : &defaults;
     devpick_status status = read_request(options, &request);
     if (!status)
-        status =
-            dp_fit_plan_rough(&snapshot->data, &request, parameters, quantisation, options, json);
+        status = dp_fit_plan_rough(&snapshot->data, &request, parameters ? parameters : "",
+                                   quantisation, options, json);
     dp_request_free(&request);
     return hand_over_plan(status, json, plan);
 }

@@ -138,8 +138,8 @@ static devpick_status fetch_listing(const char *repository, struct dp_http *http
                          "as hf:OWNER/REPO/FILE",
                          dp_size(LONGEST_LISTING).text);
     if (!status)
-        *listing = json_loadb(dp_text_get(&exchange.body), exchange.body.length,
-                              JSON_DECODE_INT_AS_REAL, NULL);
+        *listing = dp_json_read_as(dp_text_get(&exchange.body), exchange.body.length,
+                                   JSON_DECODE_INT_AS_REAL);
     if (!status && !json_is_array(dp_get(*listing, "siblings")))
         status = dp_fail(DEVPICK_ERROR_FAILED, "%s gave no list of files", url.text);
     dp_http_exchange_free(&exchange);

@@ -11,6 +11,7 @@ from fit_truth import ROOMY, assert_compute, assert_weights_and_cache, flags
 from harness import MIB, shared
 from snapshots import card, machine, other
 
+CUDA_DRIVER = 456 * MIB
 SMALL_VOCABULARY = {"model": "llama", "tokens": 300}
 # From llama-fit-params b9222 with the flags below: weights and cache on the GPU, and on the host.
 RECORDED = {
@@ -78,6 +79,9 @@ def test_every_row_of_the_outside_table(devpick, tmp_path):
         assert_weights_and_cache(plan["devices"][1], theirs[3:], row)
         trusted += [(plan["devices"][0], theirs[:3])] * (row[14] == "yes")
     assert_compute(trusted)
+    for ours, theirs in trusted:
+        room = ours["compute"] + ours["overhead"] - CUDA_DRIVER
+        assert room / MIB > theirs[2] - 128, (ours, theirs)
 
 
 def test_an_unknown_architecture_keeps_exact_weights_and_is_marked(devpick, tmp_path):
@@ -111,6 +115,30 @@ def test_vulkans_chunks_count_as_overhead(devpick, tmp_path):
     large = devpick.json("fit", path, "-c", 32768, "-fa", "off", *source)["devices"][0]
     chunked = large["compute"] + large["overhead"] - small["overhead"]
     assert chunked / MIB == pytest.approx(4192, rel=0.02)  # llama.cpp's figure
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "compute"),
+    [
+        ("granite4_h_small", "-c 4096 -ngl 37 -ub 2048", 1363),
+        ("kimi_linear_48b", "-c 4096 -ngl 28 -ub 2048 -fa off", 1666),
+        ("qwen35_35b_a3b", "-c 2048 -ngl 41 -ub 2048 -fa off --n-cpu-moe 20", 2200),
+    ],
+)
+def test_a_recurrent_model_has_room_for_its_logits_wherever_they_land(
+    devpick, tmp_path, name, arguments, compute
+):
+    """The figures are llama.cpp's, where it puts the logits above everything else."""
+    path = FAMILIES[name]().write(tmp_path / "m.gguf")
+    gpu = devpick.json("fit", path, *arguments.split(), *devpick.machine(ROOMY))["devices"][0]
+    assert gpu["compute"] + gpu["overhead"] - CUDA_DRIVER >= compute * MIB
+
+
+def test_a_convolution_that_the_header_omits_takes_no_room(devpick, tmp_path):
+    model = FAMILIES["lfm2_1b"]()
+    model.tensors = [tensor for tensor in model.tensors if "in_proj" not in tensor.name]
+    plan = devpick.json("fit", model.write(tmp_path / "m"), "-ub", 1, *devpick.machine(ROOMY))
+    assert plan["devices"][0]["compute"] < 10 * MIB
 
 
 def test_cuda_needs_room_to_unpack_one_blocks_quantised_cache(devpick, tmp_path):

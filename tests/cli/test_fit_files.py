@@ -101,6 +101,7 @@ def install(store, name, *layers):
     [
         ("llama3.2", "registry.ollama.ai/library/llama3.2/latest"),
         ("Llama3.2:1B-q4_k_m", "registry.ollama.ai/library/llama3.2/1b-q4_K_M"),
+        ("//llama3.2:1b\r\n", "registry.ollama.ai/library/llama3.2/1b"),
         ("someone/tuned:v2", "registry.ollama.ai/someone/tuned/v2"),
         ("hf.co/owner/Repo-GGUF:Q4_0", "hf.co/owner/Repo-GGUF/Q4_0"),
     ],
@@ -175,6 +176,10 @@ NOT_MODELS = {
     "has no blocks": with_keys(llama__block_count=0),
     "llama.block_count lacks a number": with_keys(llama__block_count=1 << 30),
     "head_count_kv lacks a number": with_keys(llama__attention__head_count_kv=[8, 8]),
+    "has the key key twice": header(keys=2) + (string("key") + struct.pack("<II", UINT32, 1)) * 2,
+    "the limit is 9999 parts": with_keys(split__count=10000),
+    "split.no is 3 and split.count 3": with_keys(split__no=3, split__count=3),
+    "no model has such dimensions": with_keys(llama__expert_count=2, llama__expert_used_count=3),
     "no power of two": with_keys(general__alignment=0),
 }
 

@@ -1,101 +1,14 @@
 """Models over HTTP, from servers of the test's own on loopback."""
 
-import json
-import re
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import quote, unquote
-
 import pytest
-from fit_families import llama_1b, llama_8b, projector
+from fit_families import llama_1b, llama_8b
+from fit_server import hub_fixture, serve_fixture  # noqa: F401
 from fit_truth import ROOMY
 from harness import MIB
 from snapshots import card, machine
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self):
-        server = self.server
-        server.requests.append((self.path, self.headers["Authorization"]))
-        answer = server.answers.get(unquote(self.path.partition("?")[0]), 404)
-        if isinstance(answer, int):
-            self.reply(answer, b"<html>no</html>")
-        elif isinstance(answer, str):
-            self.reply(302, b"moved", Location=answer)
-        elif isinstance(answer, bytes):
-            self.reply(200, answer)
-        else:
-            self.send_file(answer)
-
-    def reply(self, code, body, length=None, **headers):
-        self.send_response(code)
-        for name, value in {"Content-Length": length or len(body), **headers}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def send_file(self, path):
-        size = path.stat().st_size
-        first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
-        last = min(last, size - 1)
-        with path.open("rb") as file, suppress(ConnectionError):
-            if self.server.ranges == "ignored":
-                self.close_connection = True
-                self.reply(200, file.read(16 * MIB), size)
-                return
-            first += self.server.ranges == "wrong"
-            file.seek(first)
-            self.server.sent += last + 1 - first
-            content_range = {"Content-Range": f"bytes {first}-{last}/{size}"}
-            self.reply(206, file.read(last + 1 - first), **content_range)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def serve():
-    servers = []
-
-    def start(answers):
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        server.answers, server.requests, server.sent, server.ranges = answers, [], 0, "kept"
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.005], daemon=True).start()
-        servers.append(server)
-        return server
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-
-
-@pytest.fixture
-def hub(devpick, serve, tmp_path):
-    """A repository whose files are on another host, as they are on Hugging Face."""
-    files = {
-        "m-Q4_K_M.gguf": llama_8b().write(tmp_path / "q4"),
-        "m-BF16.gguf": llama_8b("F16").write(tmp_path / "bf16"),
-        "extra/m Q6_K+.gguf": llama_8b("Q6_K").write(tmp_path / "q6"),
-        "mmproj-F16.gguf": projector().write(tmp_path / "projector"),
-        "README.md": b"# A model",
-    }
-    files |= {f"Q8_0/{p.name}": p for p in llama_8b("Q8_0").write_parts(tmp_path / "m-Q8_0", 2)}
-    store = serve({f"/{name}": path for name, path in files.items()})
-    answers = {f"/o/r/resolve/main/{name}": f"{store.url}/{quote(name)}?signed" for name in files}
-    listing = {"siblings": [{"rfilename": name} for name in files]}
-    server = serve(answers | {"/api/models/o/r": json.dumps(listing).encode()})
-    server.store = store
-    devpick.env["HF_ENDPOINT"] = server.url + "/"
-    return server
-
-
-@pytest.mark.parametrize("ranges", ["kept", "ignored"])
+@pytest.mark.parametrize("ranges", ["kept", "ignored", "short", "unsized"])
 def test_a_url_gives_what_the_file_does(devpick, serve, tmp_path, ranges):
     model = llama_8b().with_vocabulary(megabytes=5)
     path = model.write(tmp_path / "m.gguf")
@@ -106,7 +19,7 @@ def test_a_url_gives_what_the_file_does(devpick, serve, tmp_path, ranges):
     assert plan["model"]["args"] == ["-mu", f"{server.url}/latest", "-hft", ""]
     assert server.sent <= len(model.header()) + 2 * MIB
     assert [path for path, _ in server.requests].count("/latest") == 1
-    assert len(server.requests) < 10
+    assert len(server.requests) < (20 if ranges == "short" else 10)
 
 
 def test_a_repository_is_a_table_of_its_quantisations(devpick, hub):
@@ -129,6 +42,7 @@ def test_a_repository_is_a_table_of_its_quantisations(devpick, hub):
     ("source", "file"),
     [
         ("hf:o/r:q4_k_m", "m-Q4_K_M.gguf"),
+        (" hf://o/r:Q4_K_M\r\n", "m-Q4_K_M.gguf"),
         ("HF:o/r:Q8_0", "Q8_0/m-Q8_0-00001-of-00002.gguf"),
         ("hf:o/r/Q8_0/m-Q8_0-00002-of-00002.gguf", "Q8_0/m-Q8_0-00001-of-00002.gguf"),
     ],
@@ -202,10 +116,22 @@ def test_failures_name_their_cause(devpick, hub, tmp_path):
         f"{hub.url}/short": "truncated",
     }.items():
         assert message in devpick.error(1, "fit", source, *devpick.machine(ROOMY))
-    hub.store.ranges = "wrong"
-    assert "another range" in devpick.error(1, "fit", "hf:o/r:BF16", *devpick.machine(ROOMY))
     for source in "hf:", "hf:owner", "hf:o/r:", "hf:o/r?x":
         assert "write hf:OWNER/REPO" in devpick.error(2, "fit", source, *devpick.machine(ROOMY))
+
+
+@pytest.mark.parametrize(
+    ("ranges", "message"),
+    [
+        ("wrong", "another range"),
+        ("changing", "changed on the server"),
+        ("trickle", "1024 answers"),
+    ],
+)
+def test_a_server_that_misbehaves_is_given_up(devpick, serve, tmp_path, ranges, message):
+    server = serve({"/m": llama_1b().with_vocabulary(megabytes=1).write(tmp_path / "m.gguf")})
+    server.ranges = ranges
+    assert message in devpick.error(1, "fit", f"{server.url}/m", *devpick.machine(ROOMY))
 
 
 def test_libcurl_is_loaded_for_a_url_only(devpick, hub, tmp_path):

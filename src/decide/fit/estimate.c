@@ -92,20 +92,28 @@ static uint64_t unpacking_bytes(const struct dp_fit_model *model,
     return largest;
 }
 
-static void add_compute(struct dp_graph *graph, struct dp_fit_estimate *estimate)
+static uint64_t most(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static void add_compute(struct dp_fit_planner *planner, struct dp_fit_estimate *estimate)
 {
     const struct dp_fit_layout *layout = &estimate->layout;
-    uint64_t peaks[DP_GRAPH_DEVICES];
-    uint64_t in_chunks[DP_GRAPH_DEVICES] = {0};
-    dp_graph_peaks(graph, 0, peaks);
+    struct dp_graph_peaks whole = dp_graph_peaks(&planner->graph, 0);
+    struct dp_graph_peaks in_chunks = {0};
     if (layout->gpu_count && layout->gpus[0]->route->api == DP_API_VULKAN)
-        dp_graph_peaks(graph, VULKAN_CHUNK_BYTES, in_chunks);
+        in_chunks = dp_graph_peaks(&planner->graph, VULKAN_CHUNK_BYTES);
     for (int i = 0; i <= dp_fit_host(layout); i++) {
+        uint64_t peak = whole.replayed[i];
         /* Each back end orders the operations a little differently, which leaves other gaps. */
-        uint64_t gaps = (uint64_t)dp_least((int64_t)peaks[i] / 16, LARGEST_GAP_ALLOWANCE);
-        estimate->usage[i].compute = peaks[i] + gaps;
-        if (i < layout->gpu_count && in_chunks[i] > peaks[i])
-            estimate->usage[i].overhead += in_chunks[i] - peaks[i];
+        uint64_t gaps = (uint64_t)dp_least((int64_t)peak / 16, LARGEST_GAP_ALLOWANCE);
+        uint64_t worst = i < layout->gpu_count ? most(peak, in_chunks.replayed[i]) : peak;
+        /* Recurrent blocks are replayed only in outline, so where their gaps fall is unknown. */
+        if (planner->model->recurrent)
+            worst = most(worst, whole.stranded[i]);
+        estimate->usage[i].compute = peak + gaps;
+        estimate->usage[i].overhead += worst - peak;
     }
 }
 
@@ -128,7 +136,7 @@ void dp_fit_estimate(struct dp_fit_planner *planner, const struct dp_fit_setting
     memset(estimate->usage, 0, sizeof estimate->usage);
     add_weights_and_caches(planner->model, settings, estimate);
     dp_fit_forward(&planner->graph, planner->model, settings, &estimate->layout);
-    add_compute(&planner->graph, estimate);
+    add_compute(planner, estimate);
     add_overhead(planner->model, settings, estimate);
 
     struct dp_fit_usage *usage = &estimate->usage[dp_fit_projector_home(&estimate->layout)];

@@ -19,7 +19,9 @@ struct pass {
     const struct dp_fit_settings *settings;
     const struct dp_fit_layout *layout;
     uint64_t tokens;
+    bool keys_first; /* they are made before the values */
     dp_node positions, wanted_rows;
+    dp_node block_inputs; /* an embedding of each token for each block */
     struct attention_inputs inputs[2];
 
     const struct dp_fit_block *block; /* the current one */
@@ -134,9 +136,11 @@ static struct qkv project_apart(struct pass *pass, dp_node x)
     }
     qkv.queries = update(pass, normalise(pass, DP_FIT_Q_NORM, qkv.queries), pass->positions);
     if (has(pass, DP_FIT_K) && !borrows_cache(pass)) {
-        qkv.values = multiply(pass, has(pass, DP_FIT_V) ? DP_FIT_V : DP_FIT_K, x);
+        enum dp_fit_role values = has(pass, DP_FIT_V) ? DP_FIT_V : DP_FIT_K;
+        qkv.values = pass->keys_first ? 0 : multiply(pass, values, x);
         qkv.keys = normalise(pass, DP_FIT_K_NORM, multiply(pass, DP_FIT_K, x));
         qkv.keys = update(pass, qkv.keys, pass->positions);
+        qkv.values = pass->keys_first ? multiply(pass, values, x) : qkv.values;
     }
     return qkv;
 }
@@ -249,7 +253,8 @@ static dp_node recur(struct pass *pass, dp_node x)
     if (delta)
         state = dp_graph_make(pass->graph, state_bytes, DP_FROM(state));
     dp_node mixed = make(pass, model->convolution_width, DP_FROM(history));
-    uint64_t key_width = delta ? (model->convolution_width - width) / 2 : 0;
+    uint64_t key_width =
+        delta && model->convolution_width > width ? (model->convolution_width - width) / 2 : 0;
     dp_node queries = make(pass, key_width, DP_FROM(mixed));
     dp_node keys = make(pass, key_width, DP_FROM(mixed));
     dp_node scanned = dp_graph_make(pass->graph, width * pass->tokens * sizeof(float) + state_bytes,
@@ -343,6 +348,8 @@ static dp_node run_block(struct pass *pass, int index, dp_node x)
         dp_node result = feed_forward(pass, normalise(pass, norm, x));
         x = update(pass, normalise(pass, DP_FIT_AFTER_FFN_NORM, result), x);
     }
+    if (pass->block_inputs)
+        x = update(pass, x, make(pass, model->width, DP_FROM(x, pass->block_inputs)));
     return x;
 }
 
@@ -357,6 +364,17 @@ static dp_node embed(struct pass *pass)
     }
     pass->wanted_rows = input(pass, sizeof(int32_t));
     return make(pass, pass->model->input_width, DP_FROM(input(pass, sizeof(int32_t))));
+}
+
+static dp_node embed_for_blocks(struct pass *pass, dp_node x)
+{
+    const struct dp_fit_weight *projection = &pass->model->block_projection;
+    int home = dp_fit_home(pass->model, pass->layout, 0);
+    dp_node rows = make(pass, projection->outputs, DP_FROM(0));
+    run_where_weights_are(pass, home);
+    dp_node matrix = dp_graph_weight(pass->graph, home, projection->bytes);
+    rows = update(pass, make(pass, projection->outputs, DP_FROM(matrix, x)), rows);
+    return make(pass, projection->outputs, DP_FROM(rows));
 }
 
 static void make_logits(struct pass *pass, dp_node x)
@@ -376,10 +394,13 @@ void dp_fit_forward(struct dp_graph *graph, const struct dp_fit_model *model,
 {
     struct pass pass = {graph, model, settings, layout,
                         .tokens = dp_fit_batch_tokens(model, settings)};
-    bool pipelined = layout->gpu_count > 1 && dp_fit_is_all_on_gpu(model, layout);
-
-    dp_graph_begin(graph, pipelined ? PIPELINE_STAGES : 1);
+    dp_graph_begin(graph, dp_fit_is_pipelined(model, layout) ? PIPELINE_STAGES : 1);
+    pass.keys_first = model->traits & DP_FIT_NO_CACHE;
+    for (int index = 0; index < model->block_count; index++)
+        pass.keys_first |= model->blocks[index].slides;
     dp_node x = embed(&pass);
+    if (model->block_projection.bytes)
+        pass.block_inputs = embed_for_blocks(&pass, x);
     for (int index = 0; index < model->running_blocks; index++)
         x = run_block(&pass, index, x);
     if (!(model->traits & DP_FIT_NO_LOGITS))

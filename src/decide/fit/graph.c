@@ -4,7 +4,6 @@
 #include "decide/fit/arena.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum role {
     RESULT,
@@ -194,34 +193,40 @@ static void place_inputs(struct dp_graph *graph)
     }
 }
 
-static void place_results(struct dp_graph *graph)
+static void run(struct dp_graph *graph, dp_node index)
 {
-    for (dp_node index = graph->nodes[0].next; index; index = graph->nodes[index].next) {
-        const struct dp_graph_node *node = &graph->nodes[index];
+    const struct dp_graph_node *node = &graph->nodes[index];
 
-        if (node->role != LASTING)
-            place_result(graph, index);
-        for (int i = 0; i < DP_GRAPH_OPERANDS; i++) {
-            struct dp_graph_node *operand = &graph->nodes[node->operands.nodes[i]];
+    if (node->role != LASTING)
+        place_result(graph, index);
+    for (int i = 0; i < DP_GRAPH_OPERANDS; i++) {
+        struct dp_graph_node *operand = &graph->nodes[node->operands.nodes[i]];
 
-            if (ends_at(operand, index)) {
-                dp_arena_give_back(&graph->arenas[operand->device], operand->span);
-                operand->span.bytes = 0;
-            }
+        if (ends_at(operand, index)) {
+            dp_arena_give_back(&graph->arenas[operand->device], operand->span);
+            operand->span.bytes = 0;
         }
     }
 }
 
-void dp_graph_peaks(struct dp_graph *graph, uint64_t chunk_bytes, uint64_t peaks[DP_GRAPH_DEVICES])
+struct dp_graph_peaks dp_graph_peaks(struct dp_graph *graph, uint64_t chunk_bytes)
 {
-    if (graph->out_of_memory) {
-        memset(peaks, 0, DP_GRAPH_DEVICES * sizeof *peaks);
-        return;
-    }
+    struct dp_graph_peaks peaks = {0};
+    if (graph->out_of_memory)
+        return peaks;
     for (int device = 0; device < DP_GRAPH_DEVICES; device++)
         dp_arena_init(&graph->arenas[device], chunk_bytes);
     place_inputs(graph);
-    place_results(graph);
+    for (dp_node index = graph->nodes[0].next; index != graph->last;
+         index = graph->nodes[index].next)
+        run(graph, index);
+
+    /* With more room than its own size beneath the operand, the result goes there. */
+    const struct dp_graph_node *last = &graph->nodes[graph->last];
+    uint64_t beneath = dp_arena_peak(&graph->arenas[last->device]);
+    peaks.stranded[last->device] = last->bytes + (beneath < last->bytes ? beneath : last->bytes);
+    run(graph, graph->last);
     for (int device = 0; device < DP_GRAPH_DEVICES; device++)
-        peaks[device] = dp_arena_peak(&graph->arenas[device]);
+        peaks.replayed[device] = dp_arena_peak(&graph->arenas[device]);
+    return peaks;
 }

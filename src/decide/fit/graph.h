@@ -55,8 +55,14 @@ dp_node dp_graph_make(struct dp_graph *graph, uint64_t bytes, struct dp_operands
  * that size which nothing else needs. */
 dp_node dp_graph_update(struct dp_graph *graph, struct dp_operands operands);
 
+struct dp_graph_peaks {
+    uint64_t replayed[DP_GRAPH_DEVICES];
+    /* What the last result needs if other gaps leave its operand in the worst place. */
+    uint64_t stranded[DP_GRAPH_DEVICES];
+};
+
 /* The bytes that each device must reserve. `chunk_bytes`, unless 0, is the size of the pieces in
  * which they allocate; no result may straddle two. */
-void dp_graph_peaks(struct dp_graph *graph, uint64_t chunk_bytes, uint64_t peaks[DP_GRAPH_DEVICES]);
+struct dp_graph_peaks dp_graph_peaks(struct dp_graph *graph, uint64_t chunk_bytes);
 
 #endif

@@ -27,6 +27,13 @@ static inline bool dp_fit_is_all_on_gpu(const struct dp_fit_model *model,
     return layout->gpu_layers == dp_fit_layers(model) && !layout->cpu_moe;
 }
 
+/* Whether llama.cpp has several batches in flight, one behind the other. */
+static inline bool dp_fit_is_pipelined(const struct dp_fit_model *model,
+                                       const struct dp_fit_layout *layout)
+{
+    return layout->gpu_count > 1 && dp_fit_is_all_on_gpu(model, layout);
+}
+
 /* `layer` is a block's index, or the block count for the output. */
 static inline int dp_fit_home(const struct dp_fit_model *model, const struct dp_fit_layout *layout,
                               int layer)

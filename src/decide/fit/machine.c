@@ -134,14 +134,14 @@ static void pass_over(struct dp_fit_machine *machine, bool (*flawed)(const struc
                       enum rule rule, const char *obstacle)
 {
     struct dp_fit_gpu *end = machine->gpus + machine->gpu_count;
+    unsigned flawless_kinds = 0;
+    for (const struct dp_fit_gpu *gpu = machine->gpus; gpu < end; gpu++)
+        flawless_kinds |= gpu->eligible && !flawed(gpu) ? 1U << gpu->device->kind : 0;
     for (struct dp_fit_gpu *gpu = machine->gpus; gpu < end; gpu++) {
         if (!gpu->eligible || gpu->singled_out || !flawed(gpu))
             continue;
-        bool out = rule == ALWAYS;
-        for (const struct dp_fit_gpu *other = machine->gpus; other < end && !out; other++)
-            out = other->eligible && !flawed(other) &&
-                  (rule == BESIDE_A_FLAWLESS || other->device->kind == gpu->device->kind);
-        if (out) {
+        if (rule == ALWAYS || (rule == BESIDE_A_FLAWLESS && flawless_kinds) ||
+            (flawless_kinds >> gpu->device->kind & 1)) {
             set_obstacle(gpu, "%s", obstacle);
             gpu->eligible = false;
         }
@@ -159,16 +159,6 @@ static void pass_over_the_flawed(struct dp_fit_machine *machine, struct dp_fit_w
         pass_over(machine, is_busy, BESIDE_A_FLAWLESS_OF_ITS_KIND, "is busy");
 }
 
-bool dp_fit_machine_leads(const struct dp_fit_machine *machine, const struct dp_fit_gpu *gpu)
-{
-    for (const struct dp_fit_gpu *other = machine->gpus; gpu->eligible && other < gpu; other++) {
-        if (other->eligible && other->device->kind == gpu->device->kind &&
-            other->route->api == gpu->route->api)
-            return false;
-    }
-    return gpu->eligible;
-}
-
 void dp_fit_machine_pool(struct dp_fit_machine *machine, const struct dp_fit_gpu *leader)
 {
     machine->pool_count = 0;
@@ -183,29 +173,32 @@ void dp_fit_machine_pool(struct dp_fit_machine *machine, const struct dp_fit_gpu
             set_obstacle(gpu, "is under another API than %s", leader->route->spec);
         else if (machine->pool_count == DP_FIT_MOST_GPUS)
             set_obstacle(gpu, "is beyond the %d GPUs that llama.cpp can use", DP_FIT_MOST_GPUS);
-        else
-            machine->pool[machine->pool_count++] = gpu;
+        if (*gpu->obstacle)
+            continue;
+        gpu->index = llama_index(machine->snapshot, gpu->route);
+        machine->pool[machine->pool_count++] = gpu;
     }
 }
 
 /* Goes through the ranking, as far as the CPU if that was asked for. */
 static void admit_ranked(struct dp_fit_machine *machine, struct dp_contest *contest)
 {
-    for (struct dp_entrant *best; (best = dp_contest_best(contest));) {
-        const struct dp_term *term =
-            &contest->request->spec.terms[dp_standing(best, DP_STANDING_TERM)];
+    struct dp_entrant **ranking = dp_contest_rank(contest);
+    for (size_t place = 0; ranking && ranking[place]; place++) {
+        struct dp_entrant *best = ranking[place];
+        const struct dp_term *term = dp_term_of(contest, best);
         bool named = term->type != DP_TERM_AUTO;
         if (best->device->kind == DP_CPU && named)
-            return;
+            break;
         best->taken = true;
         if (!dp_is_gpu(best->device))
             continue;
         struct dp_fit_gpu *gpu = &machine->gpus[machine->gpu_count++];
-        *gpu = (struct dp_fit_gpu){best->device, best->route,
-                                   .index = llama_index(machine->snapshot, best->route),
-                                   .singled_out = dp_term_is_exact(term)};
+        *gpu =
+            (struct dp_fit_gpu){best->device, best->route, .singled_out = dp_term_is_exact(term)};
         judge(machine->snapshot, named, gpu);
     }
+    free(ranking);
 }
 
 static void list_the_rest(struct dp_fit_machine *machine, const struct dp_contest *contest)
@@ -241,8 +234,6 @@ devpick_status dp_fit_machine_open(const struct dp_snapshot *snapshot,
 
     devpick_status status = dp_select(snapshot, &for_llama, &choice);
     if (!status) {
-        for (size_t i = 0; i < snapshot->device_count; i++)
-            choice.contest.entrants[i].taken = false;
         admit_ranked(machine, &choice.contest);
         pass_over_the_flawed(machine, wishes);
         for (size_t i = 0; i < machine->gpu_count && !machine->pool_count; i++) {

@@ -8,7 +8,7 @@
 struct dp_fit_gpu {
     const struct devpick_device *device;
     const struct dp_route *route; /* NULL if it cannot be reached */
-    int index;                    /* among llama.cpp's devices of that API */
+    int index;                    /* among llama.cpp's devices of that API; set in a pool */
     char obstacle[256];           /* why it gets no layers, to follow its name; "" if it may */
     bool singled_out;             /* by its own name in the spec */
     bool unproven;                /* it must beat the CPU, and is not known to */
@@ -34,8 +34,6 @@ struct dp_fit_wishes {
 devpick_status dp_fit_machine_open(const struct dp_snapshot *snapshot,
                                    const struct dp_request *request, struct dp_fit_wishes wishes,
                                    struct dp_fit_machine *machine);
-/* Whether it is the best eligible GPU of its kind and API. */
-bool dp_fit_machine_leads(const struct dp_fit_machine *machine, const struct dp_fit_gpu *gpu);
 /* Makes the pool those eligible GPUs that can work with `leader`. */
 void dp_fit_machine_pool(struct dp_fit_machine *machine, const struct dp_fit_gpu *leader);
 void dp_fit_machine_close(struct dp_fit_machine *machine);

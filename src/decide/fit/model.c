@@ -16,6 +16,9 @@ enum {
     LONGEST_KERNEL = 64,
 };
 
+/* In place of a convolution, RWKV blends each token with the one before, in so many ways. */
+enum { RWKV_INPUTS = 6 };
+
 static struct dp_fit_keys keys_of(const json_t *metadata)
 {
     return (struct dp_fit_keys){metadata, dp_fit_text(metadata, "general.architecture"),
@@ -88,6 +91,7 @@ static void read_state(struct dp_fit_model *model, struct dp_fit_keys *keys)
 
     model->recurrent_width = model->width;
     if (rwkv_head) {
+        model->convolution_width = RWKV_INPUTS * model->width;
         model->convolution_state = dp_fit_number(keys, "token_shift_count", 2, 64) * model->width;
         model->recurrent_state = model->width * rwkv_head;
     } else if (short_kernel) {
@@ -159,12 +163,12 @@ static void read_heads(struct dp_fit_model *model, struct dp_fit_keys *keys)
 /* In a hybrid, the header's head counts may stand for blocks that have no attention. */
 static void find_attention(struct dp_fit_model *model)
 {
-    bool hybrid = false;
     for (int i = 0; i < model->block_count; i++)
-        hybrid |= model->blocks[i].recurrent;
+        model->recurrent |= model->blocks[i].recurrent;
     for (int i = 0; i < model->block_count; i++) {
         struct dp_fit_block *block = &model->blocks[i];
-        block->attends = block->kv_heads && (!hybrid || block->weights[DP_FIT_ATTENTION_OUT].bytes);
+        block->attends =
+            block->kv_heads && (!model->recurrent || block->weights[DP_FIT_ATTENTION_OUT].bytes);
     }
 }
 
@@ -188,7 +192,9 @@ static void assign_caches(struct dp_fit_model *model, struct dp_fit_keys *keys)
 
 static bool is_plausible(const struct dp_fit_model *model)
 {
-    bool plausible = model->output.outputs <= WIDEST_MATRIX && model->width;
+    bool plausible = model->output.outputs <= WIDEST_MATRIX &&
+                     model->block_projection.outputs <= WIDEST_MATRIX && model->width &&
+                     model->experts_used <= model->experts;
     for (int i = 0; i < model->block_count; i++) {
         const struct dp_fit_block *block = &model->blocks[i];
         plausible &= block->kv_heads * (block->key_length + block->value_length) <= WIDEST_CACHE;

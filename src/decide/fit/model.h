@@ -76,16 +76,17 @@ struct dp_fit_model {
     uint64_t widest_values; /* numbers for a token, in any block */
     uint64_t experts, experts_used;
     uint64_t index_length; /* of the extra key that sparse attention caches */
+    bool recurrent;        /* some blocks are */
     bool latent;           /* the cache holds keys only, and they serve as values too */
-    /* A recurrent block's numbers: those that it passes on for a token, and keeps for a sequence.
-     */
+    /* A recurrent block's numbers: what it passes on for a token, and keeps for a sequence. */
     uint64_t convolution_width, recurrent_width;
     uint64_t convolution_state, recurrent_state;
 
     uint64_t input_bytes;  /* lookup tables, which stay on the host */
     uint64_t output_bytes; /* the rest outside the blocks */
     struct dp_fit_weight embedding, output;
-    bool tied; /* `output` is the embedding over again */
+    struct dp_fit_weight block_projection; /* makes each block an input of its own */
+    bool tied;                             /* `output` is the embedding over again */
 
     int block_count;
     bool shares_caches; /* some blocks read the cache of an earlier one */

@@ -5,6 +5,7 @@
 #include "decide/fit/pools.h"
 #include "decide/fit/report.h"
 #include "decide/fit/search.h"
+#include "decide/fit/waiting.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,12 @@ static void put_verdict(json_t *plan, const char *placement, int gpu_layers)
     dp_put_flag(plan, "fits", !dp_equal(placement, "none"));
     dp_put_text(plan, "placement", placement);
     dp_put(plan, "gpu_layers", json_integer(gpu_layers));
+}
+
+static bool is_wholly_on_gpu(const json_t *plan)
+{
+    return dp_get_flag(plan, "fits") && dp_get_integer(plan, "cpu_moe") <= 0 &&
+           dp_get_integer(plan, "gpu_layers") == dp_get_integer(plan, "layers");
 }
 
 static void put_excuse(const struct dp_fit_machine *machine, json_t *plan)
@@ -24,7 +31,7 @@ static void put_excuse(const struct dp_fit_machine *machine, json_t *plan)
 }
 
 /* Overrules a plan that was made for no layers. */
-static devpick_status refuse_layers_without_gpu(const struct dp_fit_machine *machine, json_t *plan)
+static void refuse_layers_without_gpu(const struct dp_fit_machine *machine, json_t *plan)
 {
     static const char *const promises[] = {
         "args",      "server_args",       "max_ctx",
@@ -34,8 +41,6 @@ static devpick_status refuse_layers_without_gpu(const struct dp_fit_machine *mac
         json_object_del(plan, promises[i]);
     put_verdict(plan, "none", 0);
     put_excuse(machine, plan);
-    return dp_fail(DEVPICK_ERROR_NO_MATCH, "no layers can go on a GPU, since %s: use -ngl 0",
-                   dp_get_text_or(plan, "reason", ""));
 }
 
 static void plan_without_model(const struct dp_fit_machine *machine,
@@ -84,7 +89,7 @@ static void describe_success(struct dp_fit_planner *planner, const struct dp_fit
         put_excuse(planner->machine, plan);
     } else if (!by_choice && !dp_fit_is_all_on_gpu(planner->model, layout)) {
         struct dp_fit_settings all = dp_fit_pinned(settings, dp_fit_layers(planner->model), 0);
-        dp_put_text(plan, "reason", "there is too little GPU memory for all of it");
+        dp_put_text(plan, "reason", "there is too little memory to put all of it on a GPU");
         dp_fit_advise(planner, &all, dp_array_in(plan, "changes"));
     } else if (falls_back && dp_fit_is_all_on_gpu(planner->model, layout)) {
         dp_put_text(plan, "reason", "attention runs on the CPU with these cache types");
@@ -92,9 +97,8 @@ static void describe_success(struct dp_fit_planner *planner, const struct dp_fit
     }
 }
 
-static devpick_status describe_failure(struct dp_fit_planner *planner,
-                                       const struct dp_fit_settings *settings,
-                                       const struct dp_fit_estimate *estimate, json_t *plan)
+static void describe_failure(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,
+                             const struct dp_fit_estimate *estimate, json_t *plan)
 {
     struct dp_size shortfall = dp_size((int64_t)dp_fit_shortfall(planner->machine, estimate));
     uint64_t longest = dp_fit_longest_ctx(planner, settings);
@@ -120,8 +124,6 @@ static devpick_status describe_failure(struct dp_fit_planner *planner,
                       shortfall.text);
     if (!aborts)
         dp_fit_advise(planner, settings, changes);
-    return dp_fail(DEVPICK_ERROR_NO_MATCH, "%s; use %s", dp_get_text_or(plan, "reason", ""),
-                   dp_get_text_or(changes, "0.text", ""));
 }
 
 static const char *placement_of(const struct dp_fit_model *model,
@@ -134,17 +136,12 @@ static const char *placement_of(const struct dp_fit_model *model,
     return layout->gpu_layers ? "partial" : "cpu";
 }
 
-static devpick_status plan_model(struct dp_fit_machine *machine, const struct dp_fit_model *model,
-                                 const struct dp_fit_settings *settings, json_t *wanted,
-                                 json_t *plan)
+static void plan_model(struct dp_fit_machine *machine, const struct dp_fit_model *model,
+                       const struct dp_fit_settings *settings, json_t *wanted, json_t *plan)
 {
-    if (!dp_known(machine->snapshot->cpu->budget.limit))
-        return dp_fail(DEVPICK_ERROR_FAILED,
-                       "the snapshot does not say how much memory the host has");
     struct dp_fit_planner planner = {.model = model, .machine = machine};
     struct dp_fit_estimate estimate;
     const struct dp_fit_layout *layout = &estimate.layout;
-    devpick_status status = DEVPICK_OK;
     bool fits = dp_fit_search_pools(&planner, machine, settings, &estimate, wanted);
 
     put_verdict(plan, fits ? placement_of(model, settings, layout) : "none", layout->gpu_layers);
@@ -154,10 +151,66 @@ static devpick_status plan_model(struct dp_fit_machine *machine, const struct dp
     if (fits)
         describe_success(&planner, settings, &estimate, plan);
     else
-        status = describe_failure(&planner, settings, &estimate, plan);
+        describe_failure(&planner, settings, &estimate, plan);
     dp_fit_report_devices(machine, &estimate, dp_fit_layers(model) - layout->gpu_layers, plan);
     dp_graph_free(&planner.graph);
-    return status;
+}
+
+/* It goes before the last resort, another file. */
+static void offer_waiting(const struct dp_snapshot *snapshot, const struct dp_request *request,
+                          const struct dp_fit_model *model, struct dp_fit_settings asked,
+                          json_t *plan)
+{
+    if (dp_get_flag(plan, "fits")) {
+        if (dp_known(asked.gpu_layers) || dp_known(asked.cpu_moe) || is_wholly_on_gpu(plan))
+            return;
+        asked = dp_fit_pinned(&asked, dp_fit_layers(model), 0);
+    }
+    json_t *change = dp_fit_advise_waiting(snapshot, request, model, &asked);
+    json_t *changes = change ? dp_array_in(plan, "changes") : NULL;
+    size_t count = json_array_size(changes);
+    if (change && json_array_insert_new(changes, count ? count - 1 : 0, change))
+        dp_note_out_of_memory();
+}
+
+static devpick_status verdict_of(const json_t *plan, bool lacks_gpu)
+{
+    const char *reason = dp_get_text_or(plan, "reason", "");
+    const char *cure = dp_get_text_or(plan, "changes.0.text", "");
+    if (dp_get_flag(plan, "fits"))
+        return DEVPICK_OK;
+    if (!lacks_gpu)
+        return dp_fail(DEVPICK_ERROR_NO_MATCH, "%s; use %s", reason, cure);
+    bool waits = dp_get(plan, "changes.0.wait_for");
+    return dp_fail(DEVPICK_ERROR_NO_MATCH, "no layers can go on a GPU, since %s: use -ngl 0%s%s",
+                   reason, waits ? ", or " : "", waits ? cure : "");
+}
+
+static devpick_status plan_on(struct dp_fit_machine *machine, const struct dp_request *request,
+                              const struct dp_fit_model *model, const struct dp_fit_settings *asked,
+                              json_t *plan)
+{
+    const struct dp_snapshot *snapshot = machine->snapshot;
+    if (model && !dp_known(snapshot->cpu->budget.limit))
+        return dp_fail(DEVPICK_ERROR_FAILED,
+                       "the snapshot does not say how much memory the host has");
+    bool lacks_gpu = asked->gpu_layers > 0 && !machine->pool_count;
+    struct dp_fit_settings settings =
+        machine->pool_count ? *asked : dp_fit_pinned(asked, DP_UNKNOWN, DP_UNKNOWN);
+    json_t *wanted = json_array();
+    if (model)
+        plan_model(machine, model, &settings, wanted, plan);
+    else
+        plan_without_model(machine, &settings, wanted, plan);
+    if (lacks_gpu)
+        refuse_layers_without_gpu(machine, plan);
+    else if (asked->gpu_layers)
+        dp_fit_report_wanted(wanted, plan);
+    json_decref(wanted);
+    if (model)
+        offer_waiting(snapshot, request, model, *asked, plan);
+    dp_fit_report_warnings(machine, model, &settings, plan);
+    return verdict_of(plan, lacks_gpu);
 }
 
 devpick_status dp_fit_plan(const struct dp_snapshot *snapshot, const struct dp_request *request,
@@ -169,25 +222,10 @@ devpick_status dp_fit_plan(const struct dp_snapshot *snapshot, const struct dp_r
     devpick_status status = dp_fit_settings_read(options, model, &settings);
     if (status)
         return status;
-    bool wants_layers = settings.gpu_layers > 0;
-    bool layers_are_open = !dp_known(settings.gpu_layers);
-    struct dp_fit_wishes wishes = {.layers = wants_layers, .idle = !model};
-    json_t *wanted = json_array();
+    struct dp_fit_wishes wishes = {.layers = settings.gpu_layers > 0, .idle = !model};
     status = dp_fit_machine_open(snapshot, request, wishes, &machine);
-    if (!status) {
-        if (!machine.pool_count)
-            settings.gpu_layers = settings.cpu_moe = DP_UNKNOWN;
-        if (model)
-            status = plan_model(&machine, model, &settings, wanted, plan);
-        else
-            plan_without_model(&machine, &settings, wanted, plan);
-        if (wants_layers && !machine.pool_count)
-            status = refuse_layers_without_gpu(&machine, plan);
-        else if (wants_layers || layers_are_open)
-            dp_fit_report_wanted(wanted, plan);
-        dp_fit_report_warnings(&machine, model, &settings, plan);
-    }
-    json_decref(wanted);
+    if (!status)
+        status = plan_on(&machine, request, model, &settings, plan);
     dp_fit_machine_close(&machine);
     return status;
 }
@@ -204,8 +242,7 @@ int dp_fit_plan_compare(const json_t *a, const json_t *b)
     double keys[2][4];
     for (int i = 0; i < 2; i++) {
         double bytes = dp_get_real(plans[i], "model.bytes");
-        bool on_gpu = dp_get_flag(plans[i], "fits") && dp_get_integer(plans[i], "cpu_moe") <= 0 &&
-                      dp_get_integer(plans[i], "gpu_layers") == dp_get_integer(plans[i], "layers");
+        bool on_gpu = is_wholly_on_gpu(plans[i]);
         keys[i][0] = on_gpu + dp_get_flag(plans[i], "fits");
         keys[i][1] = on_gpu ? bytes : 0;
         keys[i][2] = dp_get_real(plans[i], "tokens_per_second");

@@ -78,6 +78,12 @@ void dp_fit_want_proof(const struct dp_fit_machine *machine, json_t *wanted)
     }
 }
 
+/* One for each pair of a kind and an API. */
+static unsigned pool_bit(const struct dp_fit_gpu *gpu)
+{
+    return 1U << (2 * gpu->route->api + (gpu->device->kind == DP_INTEGRATED));
+}
+
 bool dp_fit_search_pools(struct dp_fit_planner *planner, struct dp_fit_machine *machine,
                          const struct dp_fit_settings *settings, struct dp_fit_estimate *estimate,
                          json_t *wanted)
@@ -87,10 +93,12 @@ bool dp_fit_search_pools(struct dp_fit_planner *planner, struct dp_fit_machine *
     bool settled = suffices(planner->model, settings, &best);
     if (!settled || (first && first->in_doubt && !dp_known(settings->gpu_layers)))
         dp_fit_want_proof(machine, wanted);
+    unsigned tried = first ? pool_bit(first) : 0;
     for (size_t i = 0; !settled && i < machine->gpu_count; i++) {
         const struct dp_fit_gpu *gpu = &machine->gpus[i];
-        if (gpu == first || !dp_fit_machine_leads(machine, gpu))
+        if (!gpu->eligible || (tried & pool_bit(gpu)))
             continue;
+        tried |= pool_bit(gpu);
         dp_fit_machine_pool(machine, gpu);
         struct outcome rival = try_pool(planner, settings);
         if (beats(machine, &rival, &best, wanted))

@@ -1,6 +1,8 @@
 /* With no header to go by: plans for a lean and a heavy dense model of the given size. */
 #include "decide/fit/plan.h"
 
+#include "base/file.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -34,11 +36,10 @@ static const struct build {
 static devpick_status read_parameters(const char *text, double *count)
 {
     static const char *const units[] = {"m", "b", "t"};
-    char copy[64];
-    dp_copy(copy, sizeof copy, text);
-    const char *cursor = dp_trim(copy);
+    struct dp_path copy = dp_path("%s", text);
+    const char *cursor = dp_trim(copy.text);
     if (dp_scan_decimal(&cursor, count)) {
-        char *unit = dp_trim(copy + (cursor - copy));
+        char *unit = dp_trim(copy.text + (cursor - copy.text));
         for (size_t i = 0; i < DP_COUNT(units); i++)
             *count *= dp_equal(unit, units[i]) ? pow(1000, (double)i + 2) : 1;
         bool read = !*unit || (!unit[1] && dp_contains("mbt", unit));

@@ -65,6 +65,15 @@ static bool most_layers(struct dp_fit_planner *planner, const struct dp_fit_sett
     return (held && safe == held) || try_layers(planner, settings, safe, safe ? cpu_moe : 0, best);
 }
 
+static bool fill_partly(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,
+                        struct dp_fit_estimate *best)
+{
+    if (dp_known(settings->cpu_moe))
+        return most_layers(planner, settings, settings->cpu_moe, best);
+    return fewest_host_experts(planner, settings, best) ||
+           most_layers(planner, settings, dp_fit_expert_blocks(planner->model), best);
+}
+
 static bool fill_gpus(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,
                       struct dp_fit_estimate *best)
 {
@@ -73,12 +82,14 @@ static bool fill_gpus(struct dp_fit_planner *planner, const struct dp_fit_settin
         return dp_fit_most_safe_layers(planner->model, settings->gpu_layers) ==
                    settings->gpu_layers &&
                try_layers(planner, settings, settings->gpu_layers, cpu_moe, best);
-    if (try_layers(planner, settings, dp_fit_layers(planner->model), cpu_moe, best))
-        return true;
-    if (dp_known(settings->cpu_moe))
-        return most_layers(planner, settings, cpu_moe, best);
-    return fewest_host_experts(planner, settings, best) ||
-           most_layers(planner, settings, dp_fit_expert_blocks(planner->model), best);
+    if (!try_layers(planner, settings, dp_fit_layers(planner->model), cpu_moe, best))
+        return fill_partly(planner, settings, best);
+    /* The host keeps the inputs of every batch in flight, which may cost it more than a layer. */
+    struct dp_fit_estimate part;
+    if (dp_fit_is_pipelined(planner->model, &best->layout) && !host_holds(planner, best) &&
+        fill_partly(planner, settings, &part) && host_holds(planner, &part))
+        *best = part;
+    return true;
 }
 
 bool dp_fit_search(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,

@@ -1,7 +1,7 @@
 #include "decide/fit/split.h"
 
 /* The compute buffers depend on the split and the split on them; a few rounds settle both. */
-enum { MOST_ROUNDS = 6 };
+enum { MOST_ROUNDS = 8 };
 
 /* GPUs that are to hold layers together, with what each has left for them. */
 struct group {
@@ -85,6 +85,9 @@ static bool within_budgets(const struct job *job, const struct dp_fit_estimate *
         int64_t spare = (int64_t)dp_fit_budget(layout->gpus[i]->device) -
                         (int64_t)dp_fit_total(&estimate->usage[i]);
         int64_t room = spare + job->before[start + layout->layers[i]] - job->before[start];
+        /* A lone layer may need far less beside it, if the others attend and it does not. */
+        if (layout->layers[i] > 1)
+            room = dp_most(room, job->before[start + 1] - job->before[start]);
         while (member->gpu != layout->gpus[i])
             member++;
         member->room = room < member->room ? room : member->room;
@@ -149,7 +152,9 @@ static bool try_groups(const struct job *job, struct dp_fit_estimate *estimate)
             (put_roomiest_last(&group) && try_group(job, group, false, estimate)))
             return true;
     }
-    return false;
+    /* A refusal shows this split, so it must be one that fails. */
+    return divisible && machine->pool_count > 1 &&
+           try_group(job, group_of(machine->pool, machine->pool_count), true, estimate);
 }
 
 static struct job job_of(struct dp_fit_planner *planner, const struct dp_fit_settings *settings,

@@ -89,6 +89,7 @@ static void add_outside_blocks(struct dp_fit_model *model, const char *name,
     } else if (strcmp(name, "output.weight") == 0) {
         model->output = weight;
     } else if (strcmp(name, "per_layer_model_proj.weight") == 0) {
+        model->block_projection = weight;
         total = &model->blocks[0].bytes;
     }
     *total += weight.bytes;
