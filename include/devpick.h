@@ -581,7 +581,7 @@ typedef struct devpick_fleet_diagnose_options {
     const char *expect;  /* the snapshot of a good host, which each must match */
     const char *hosts;   /* a file of the hosts that must have answered, such as "gpu[01-64]" */
     double tolerance;    /* the percentage by which a speed may fall short; 0 is 10 */
-    const char *catalog; /* as for devpick_diagnose(); only a single machine is compared with it */
+    const char *catalog; /* as for devpick_diagnose() */
     uint64_t reserved[12];
 } devpick_fleet_diagnose_options;
 
