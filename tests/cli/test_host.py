@@ -216,3 +216,9 @@ def test_wild_sizes_do_not_cost_the_snapshot(devpick, root):
     arc = f"c_min 4 0\nsize 4 {2**62}"
     trees.write(root, {"proc/meminfo": "MemFree: 1024 kB", "proc/spl/kstat/zfs/arcstats": arc})
     assert host_of(devpick, root)["cpu"]["logical"] == 8
+
+
+def test_a_roomy_cgroup_does_not_make_more_available_than_there_is(devpick, root):
+    trees.cgroup2(root, "/a", {"/a": usage(128, 0)})
+    trees.write(root, {"proc/meminfo": f"MemTotal: {64 << 20} kB"})
+    assert host_of(devpick, root)["memory"] == {"total": 64 * GIB, "available": 64 * GIB}

@@ -2,17 +2,7 @@
 
 #include "base/file.h"
 
-#include <errno.h>
 #include <string.h>
-
-/* A list may be absent, but a name must not depend on how much memory there was. */
-static FILE *open_if_present(const char *path)
-{
-    FILE *list = dp_file_open(path);
-    if (!list && errno == ENOMEM)
-        dp_note_out_of_memory();
-    return list;
-}
 
 static FILE *open_list(void)
 {
@@ -20,7 +10,7 @@ static FILE *open_list(void)
                                         "/usr/local/share/hwdata/pci.ids"};
     FILE *list = NULL;
     for (size_t i = 0; !list && i < DP_COUNT(paths); i++)
-        list = open_if_present(paths[i]);
+        list = dp_file_open(paths[i]);
     return list;
 }
 
@@ -110,7 +100,7 @@ void dp_amd_put_name(json_t *device, int64_t revision)
 {
     const char *product = dp_after(dp_get_text_or(device, "pci_id", ""), "1002:");
     FILE *list =
-        product && dp_known(revision) ? open_if_present("/usr/share/libdrm/amdgpu.ids") : NULL;
+        product && dp_known(revision) ? dp_file_open("/usr/share/libdrm/amdgpu.ids") : NULL;
     if (!list)
         return;
     struct dp_path key = dp_path("%s,\t%02x,\t", product, (uint8_t)revision);

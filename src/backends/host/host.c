@@ -120,13 +120,14 @@ static void read_memory(const char *root, const struct dp_cgroup_limits *limits,
     if (!dp_known(available)) /* before Linux 3.14 */
         available = dp_field_kib(meminfo, "MemFree");
     if (dp_known(available))
-        available = dp_least(dp_most(available + zfs_cache(root) - free_on_gpus(root), 0),
-                             dp_least(total, DP_MAX_BYTES));
+        available = dp_most(available + zfs_cache(root) - free_on_gpus(root), 0);
+    available = dp_least(available, limits->memory_available);
     dp_put_integer(memory, "total", total);
     dp_put_integer(memory, "in_cpu_nodes", dp_topology_memory(root));
     if (!dp_known(total) || limits->memory < total)
         dp_put_integer(memory, "limit", limits->memory);
-    dp_put_integer(memory, "available", dp_least(available, limits->memory_available));
+    if (dp_known(available))
+        dp_put_integer(memory, "available", dp_least(available, dp_least(total, DP_MAX_BYTES)));
 }
 
 static void describe_cpu_device(const json_t *host, json_t *device)
