@@ -169,6 +169,12 @@ def test_a_split_keeps_resident_data_within_each_memory(ask):
     assert report["split_seconds"] < 0.75 * report["device_seconds"]
 
 
+def test_a_split_turns_to_slower_gpus_when_the_fastest_cannot_hold_the_data(ask):
+    tiny = gpu(0, memory={"total": 8 * MIB}, rated={"fp32_gflops": 4e4, "memory_gb_s": 1e5})
+    report = ask(machine(tiny, gpu(1), gpu(2)), "gemv", "10x1e7", "--resident")
+    assert specs(report["split"]) == ["cuda:1", "cuda:2"]
+
+
 def test_a_split_has_no_mig_slices_unless_each_is_named(ask):
     snapshot = machine(gpu(0, parent="card"), gpu(1, parent="card"))
     assert specs(ask(snapshot)["split"]) == ["cuda:0"]

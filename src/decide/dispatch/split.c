@@ -143,7 +143,7 @@ static size_t level(struct line *lines, size_t all, double rows)
         size_t before = count;
         double least = INFINITY;
         for (struct line *line = lines; line < lines + count;) {
-            line->share = line->held + (finish - line->fixed) * line->speed;
+            line->share = dp_smaller(line->held + (finish - line->fixed) * line->speed, 1);
             least = dp_smaller(least, line->share);
             if (finish < line->fixed)
                 set_aside(line, lines, &count);
@@ -182,7 +182,8 @@ static double balance(const struct division *division, struct line *lines, size_
     double best = INFINITY;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         size_t count = level(lines, all, division->rows);
-        double first = INFINITY;
+        /* Those that were set aside are wanted again if the others take longer than planned. */
+        double first = count && count < all ? meeting(lines, count, all) : INFINITY;
         double last = 0;
         double sum = 0;
         bool spills = false;
@@ -194,10 +195,8 @@ static double balance(const struct division *division, struct line *lines, size_
             sum += line->gpus * line->share;
             spills |= line->held != held;
         }
-        /* Work that is lost in the rounding of the fixed times is not worth sharing. */
-        if (fabs(sum - 1) > 1e-10)
-            break;
-        if (last < best) {
+        /* Rounding spoils the shares of work that is tiny beside the fixed times. */
+        if (last < best && fabs(sum - 1) < 1e-10) {
             best = last;
             write_shares(division->dispatcher, lines, all, shares);
         }
