@@ -32,8 +32,8 @@ def test_one_more_key_tensor_or_block_is_refused(devpick, tmp_path):
     assert "from 0 to 768" in refusal(devpick, 1, "fit", path)
 
 
-def test_a_list_of_strings_cannot_step_over_the_headers_limit(devpick, tmp_path):
-    """The pieces of a URL need not end where the limit does, as those of a file do."""
+def test_a_list_of_strings_cannot_step_over_the_headers_limit(devpick, serve, tmp_path):
+    """It could where a piece does not end at the limit, as with a server's short ranges."""
     start = b"GGUF" + struct.pack("<IQQ", 3, 0, 1) + string("key")
     start += struct.pack("<IIQ", ARRAY, STRING, 3)
     path = tmp_path / "m.gguf"
@@ -42,7 +42,10 @@ def test_a_list_of_strings_cannot_step_over_the_headers_limit(devpick, tmp_path)
         file.seek(128 * MIB - 32)
         file.write(string("x" * 100))
         file.truncate(129 * MIB)
-    assert "over the limit of 128 MiB" in refusal(devpick, 1, "fit", path, *devpick.machine(ROOMY))
+    server = serve({"/m": path})
+    server.ranges = "short"
+    message = refusal(devpick, 1, "fit", f"{server.url}/m", *devpick.machine(ROOMY))
+    assert "over the limit of 128 MiB" in message
 
 
 def test_a_repository_too_large_to_compare_is_refused_before_any_file_is_read(devpick, serve):

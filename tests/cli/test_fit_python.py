@@ -9,7 +9,7 @@ from scripts import package_folder_fixture, python_fixture  # noqa: F401
 def test_counts_as_people_type_them(devpick, python, tmp_path):
     llama_1b().write(tmp_path / "m.gguf")
     devpick.machine(ROOMY)
-    lines = python("""
+    source = """
         def fit(**settings):
             return devpick.fit("m.gguf", machine="machine.json", **settings)
 
@@ -20,5 +20,6 @@ def test_counts_as_people_type_them(devpick, python, tmp_path):
                 fit(ctx=ctx)
             except devpick.ArgumentError as error:
                 print(str(error).split(":")[0])
-    """)
+    """
+    lines = python(source, cwd=tmp_path)
     assert lines == ["32768 32768 4096 131072", "17 1024", *["ctx"] * 4]
