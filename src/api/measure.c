@@ -56,6 +56,14 @@ static void enrol_all(struct session *session)
             }
 }
 
+static devpick_status fail_unmeasurable(const struct dp_snapshot *data,
+                                        const struct dp_route *route)
+{
+    bool asked = data->apis & (DP_API_BIT(DP_API_OPENCL) | DP_API_BIT(DP_API_VULKAN));
+    return dp_fail(DEVPICK_ERROR_FAILED, "devpick measures %s through OpenCL or Vulkan, and %s",
+                   route->spec, asked ? "neither reaches it" : "neither is among the APIs given");
+}
+
 static devpick_status enrol_chosen(struct session *session)
 {
     struct dp_request request;
@@ -77,9 +85,7 @@ static devpick_status enrol_chosen(struct session *session)
         if (route < device->route_count)
             enrol(session, device, &device->routes[route], dp_term_is_exact(term));
         else
-            status = dp_fail(DEVPICK_ERROR_FAILED,
-                             "devpick measures %s through OpenCL or Vulkan, and neither reaches it",
-                             entrant->route->spec);
+            status = fail_unmeasurable(&session->snapshot->data, entrant->route);
     }
     dp_choice_free(&choice);
     dp_request_free(&request);
@@ -109,6 +115,35 @@ static void enrol_listed(struct session *session, const json_t *wanted)
             }
 }
 
+/* A caller that asks for Metal or HIP alone has no other route under which to find the figures. */
+static devpick_status store_for(const struct dp_snapshot *data, const struct subject *subject,
+                                struct dp_route borrower)
+{
+    json_t *own = borrower.json;
+    borrower.json = json_object();
+    borrower.disturbed = subject->route->disturbed;
+    json_t *figures = dp_object_in(borrower.json, "measured");
+    dp_put_text(figures, "through", dp_api_name(subject->route->api));
+    if (json_object_update_missing(borrower.json, own) != 0 ||
+        json_object_update(figures, dp_get(subject->route->json, "measured")) != 0)
+        dp_note_out_of_memory();
+    devpick_status status = dp_settle(DEVPICK_OK);
+    if (status == DEVPICK_OK)
+        status = dp_measurement_save(data, subject->device, &borrower);
+    json_decref(borrower.json);
+    return status;
+}
+
+static devpick_status store(const struct dp_snapshot *data, const struct subject *subject)
+{
+    const struct devpick_device *device = subject->device;
+    devpick_status status = dp_measurement_save(data, device, subject->route);
+    for (size_t i = 0; status == DEVPICK_OK && i < device->route_count; i++)
+        if (device->routes[i].spec && !can_measure(&device->routes[i]))
+            status = store_for(data, subject, device->routes[i]);
+    return status;
+}
+
 static devpick_status keep_figures(struct session *session, const struct subject *subject,
                                    json_t *result)
 {
@@ -124,10 +159,11 @@ static devpick_status keep_figures(struct session *session, const struct subject
     json_t *assessment = dp_put(subject->entry, "assessment", dp_assess(subject->device, result));
     dp_put(subject->route->json, "assessment", json_incref(assessment));
     dp_put(subject->entry, "measured", json_incref(result));
+    if (dp_settle(DEVPICK_OK) != DEVPICK_OK)
+        return DEVPICK_ERROR_MEMORY;
     /* The figures are still good for this run, so the caller gets them, and the reason. */
     if (!sustained && !session->snapshot->remote &&
-        dp_measurement_save(&session->snapshot->data, subject->device, subject->route) !=
-            DEVPICK_OK)
+        store(&session->snapshot->data, subject) != DEVPICK_OK)
         dp_put_text(subject->entry, "not_stored", dp_error_message());
     return DEVPICK_OK;
 }

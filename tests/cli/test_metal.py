@@ -4,6 +4,7 @@ import json
 
 import portable
 import pytest
+from allocations import sweep
 from harness import BUILD, GIB, MIB, by_spec, double, gpus
 from measuring import FIGURES, figures
 
@@ -210,16 +211,36 @@ def test_a_device_that_gives_no_queue_is_released_and_passed_over(mac):
     assert mac.logged("held") == [0, 1, 0]
 
 
+def test_running_out_of_memory_while_opening_keeps_no_device(mac):
+    mac.use(RADEON, UHD)
+
+    def answer(result):
+        assert mac.logged("held")[-1] == 0
+        return result.stdout, mac.logged("retain")
+
+    def blames_memory(result):
+        answer(result)
+        return "memory" in result.stdout
+
+    script = ("in_process=1", "spec=metal:0", "init")
+    options = {"prepare": lambda: mac.log.write_text("held 0\n"), "accept": blames_memory}
+    sweep(mac.devpick, *script, program="doubles/metal/runtime", answer=answer, **options)
+
+
 def test_metal_is_measured_through_opencl(mac):
     mac.devpick.use_real_drivers()
     mac.devpick.env["OPENCL_LAYERS"] = str(BUILD / "doubles/metal/libmetal_opencl.so")
     mac.use(M3 | {"recommendedMaxWorkingSetSize": 256 * MIB})
     metal, opencl = by_spec(mac.json("measure", "metal"), "metal:0")["apis"]
     assert (metal["api"], opencl["api"]) == ("metal", "opencl")
+    assert "measured" not in by_spec(mac.json("list"), "metal:0")["apis"][0]
     # So low a limit keeps the test quick, but leaves too little memory to measure its bandwidth.
     assert figures(opencl["measured"]) == FIGURES - {"fp64_gflops", "memory_gb_s"}
     assert "GFLOPS FP32" in " ".join(mac.run("list").stdout.split())
+    (alone,) = by_spec(mac.json("list", "--api", "metal"), "metal:0")["apis"]
+    assert alone["measured"] == opencl["measured"] | {"through": "opencl"}
 
 
 def test_measuring_without_opencl_says_what_is_missing(mac):
     assert "through OpenCL" in mac.run("measure", "metal", status=1).stderr
+    assert "among the APIs" in mac.run("measure", "metal", "--api", "metal", status=1).stderr

@@ -18,6 +18,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info what, size_t r
         *(cl_uint *)value = 0x1027f00;
     if (what == CL_DEVICE_VENDOR && room >= sizeof "Apple")
         memcpy(value, "Apple", sizeof "Apple");
+    if (what == CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+        *(cl_uint *)value = 1;
     if (what == CL_DEVICE_DOUBLE_FP_CONFIG)
         *(cl_device_fp_config *)value = 0;
     return result;
