@@ -68,6 +68,12 @@ if(TARGET jansson)
   install(FILES ${jansson_folder}/LICENSE DESTINATION ${data_root}${CMAKE_INSTALL_DOCDIR}
           RENAME copyright.jansson COMPONENT tool)
 endif()
+# mingw-w64's runtime and threads are linked in too, and their licences ask for a notice.
+set(mingw_notice /usr/share/doc/mingw-w64-common/copyright)
+if(MINGW AND EXISTS ${mingw_notice})
+  install(FILES ${mingw_notice} DESTINATION ${data_root}${CMAKE_INSTALL_DOCDIR}
+          RENAME copyright.mingw-w64 COMPONENT tool)
+endif()
 
 # The tool describes itself, wherever it can run.
 function(install_description format path)

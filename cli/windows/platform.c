@@ -1,9 +1,7 @@
-/* It starts commands as the library starts its own children, and so reaches inside it. Arguments
- * and the C library's paths are UTF-8 by the program's manifest. */
+/* Windows has no exec, and quoting a command line safely must stand once, so this file shares the
+ * library's launch.h. Arguments, variables and paths are UTF-8 by the program's manifest. */
 #include "platform.h"
 
-#include "base/self.h"
-#include "base/system.h"
 #include "base/windows/launch.h"
 #include "output.h"
 
@@ -57,8 +55,7 @@ bool terminal_takes_utf8(void)
 /* Not putenv(), for which an empty mask would be no mask. */
 bool set_variable(const char *name, const char *value)
 {
-    dp_variable_set(name, value);
-    return dp_self_variable(name) != NULL;
+    return SetEnvironmentVariableA(name, value);
 }
 
 const char *command_name(const char *command)

@@ -37,6 +37,7 @@ def test_the_zip_runs_the_tool_and_the_examples(wine, tmp_path):
     make("package-windows")
     shutil.unpack_archive(built("devpick-*-windows-*.zip"), tmp_path / "zip")
     (prefix,) = (tmp_path / "zip").iterdir()
+    assert "winpthreads" in (prefix / "share/doc/devpick/copyright.mingw-w64").read_text()
     assert json.loads(wine(prefix / "bin/devpick.exe", "select", "--json"))["spec"] == "cpu"
     env = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
     for static in ([], ["--static"]):

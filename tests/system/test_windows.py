@@ -185,6 +185,12 @@ def test_totals_pass_4_gib_and_shared_memory_stays_apart(windows):
     assert len(gpus(windows.json("list"))) == 2
 
 
+def test_an_adapter_that_fails_is_not_absent(windows):
+    windows.use_dxgi(adapter("Radeon", "amd", 1, 8 * GIB, removed=1))
+    backend = windows.json("list")["backends"]["dxgi"]
+    assert (backend["status"], backend["detail"][-10:]) == ("failed", "0x887A0005")
+
+
 def test_free_memory_is_the_lowest_figure(windows):
     card = portable.device("RX 7900 XTX", "amd", gib=24, luid=luid(0x1_0000C4F2), free=24410 * MIB)
     windows.use_vulkan(card)

@@ -37,7 +37,7 @@ static HRESULT WINAPI describe(IDXGIAdapter3 *self, DXGI_ADAPTER_DESC1 *answer)
                                    .Flags = (UINT)number(facts, "flags")};
     bytes(facts, "luid", (unsigned char *)&answer->AdapterLuid);
     MultiByteToWideChar(CP_UTF8, 0, text(facts, "name"), -1, answer->Description, 128);
-    return S_OK;
+    return number(facts, "removed") ? DXGI_ERROR_DEVICE_REMOVED : S_OK;
 }
 
 static HRESULT WINAPI tell_budget(IDXGIAdapter3 *self, UINT node, DXGI_MEMORY_SEGMENT_GROUP group,

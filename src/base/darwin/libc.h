@@ -3,11 +3,17 @@
 #define DP_BASE_DARWIN_LIBC_H
 
 #include <crt_externs.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define environ (*_NSGetEnviron())
 #define st_ctim st_ctimespec
+/* The kernel has had these for far longer than Apple's headers have named them. */
+#ifndef F_OFD_SETLK
+#define F_OFD_SETLK 90
+#define F_OFD_GETLK 92
+#endif
 
 static inline char *secure_getenv(const char *name)
 {

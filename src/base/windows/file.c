@@ -33,6 +33,8 @@ int dp_os_open(const char *path, enum dp_os_purpose purpose)
     int file = dp_win32_descriptor(open_handle(path, way[0], way[1], way[2]));
     if (file < 0 && errno == EACCES)
         errno = dp_os_examine(path, true).kind == DP_OS_FOLDER ? EISDIR : EACCES;
+    if (file < 0)
+        dp_note_shortage(errno);
     return file;
 }
 
@@ -117,12 +119,15 @@ struct dp_path dp_os_link(const char *path)
 void dp_os_each_entry(const char *folder, void (*visit)(void *context, const char *name),
                       void *context)
 {
-    WIN32_FIND_DATAW entry;
-    HANDLE search = *folder
-                        ? FindFirstFileW(dp_wide_path(dp_path("%s/*", folder).text).text, &entry)
-                        : INVALID_HANDLE_VALUE;
-    if (search == INVALID_HANDLE_VALUE)
+    if (!*folder)
         return;
+    WIN32_FIND_DATAW entry;
+    HANDLE search = FindFirstFileW(dp_wide_path(dp_path("%s/*", folder).text).text, &entry);
+    if (search == INVALID_HANDLE_VALUE) {
+        dp_win32_failed();
+        dp_note_shortage(errno);
+        return;
+    }
     do
         visit(context, dp_narrow(entry.cFileName).text);
     while (FindNextFileW(search, &entry));

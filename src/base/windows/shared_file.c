@@ -37,21 +37,16 @@ devpick_status dp_shared_open(const char *path, bool to_write, int *file)
     LocalFree(rights.lpSecurityDescriptor);
     if (*file < 0 && errno == ENOENT && !to_write)
         return DEVPICK_OK;
-    if (*file < 0)
+    if (*file < 0) {
+        dp_note_shortage(errno);
         return dp_fail(DEVPICK_ERROR_FILE, "cannot use %s: %s", path, dp_reason(errno).text);
+    }
     const char *fault = objection(*file);
     if (!fault)
         return DEVPICK_OK;
     dp_shared_close(*file);
     *file = -1;
     return dp_fail(DEVPICK_ERROR_FILE, "cannot use %s: %s", path, fault);
-}
-
-/* It cannot be, while it is open. */
-bool dp_shared_was_removed(int file)
-{
-    (void)file;
-    return false;
 }
 
 size_t dp_shared_read(int file, uint64_t offset, void *bytes, size_t count)

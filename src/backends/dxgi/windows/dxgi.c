@@ -28,15 +28,23 @@ static devpick_status each_adapter(visitor *visit, void *context)
         return dp_fail(DEVPICK_ERROR_FAILED, "CreateDXGIFactory1 returned 0x%08lX",
                        (unsigned long)result);
     IDXGIAdapter1 *adapter;
-    for (UINT i = 0; SUCCEEDED(IDXGIFactory1_EnumAdapters1(factory, i, &adapter)); i++) {
+    for (UINT i = 0; SUCCEEDED(result); i++) {
+        result = IDXGIFactory1_EnumAdapters1(factory, i, &adapter);
+        if (FAILED(result))
+            break;
         DXGI_ADAPTER_DESC1 description;
-        if (SUCCEEDED(IDXGIAdapter1_GetDesc1(adapter, &description)) &&
-            !(description.Flags & DXGI_ADAPTER_FLAG_SOFTWARE) && description.VendorId != MICROSOFT)
+        result = IDXGIAdapter1_GetDesc1(adapter, &description);
+        description.Description[DP_COUNT(description.Description) - 1] = 0;
+        if (SUCCEEDED(result) && !(description.Flags & DXGI_ADAPTER_FLAG_SOFTWARE) &&
+            description.VendorId != MICROSOFT)
             visit(adapter, &description, context);
         IDXGIAdapter1_Release(adapter);
     }
     IDXGIFactory1_Release(factory);
-    return DEVPICK_OK;
+    if (result == DXGI_ERROR_NOT_FOUND)
+        return DEVPICK_OK;
+    return dp_fail(DEVPICK_ERROR_FAILED, "listing the adapters returned 0x%08lX",
+                   (unsigned long)result);
 }
 
 static void sight(IDXGIAdapter1 *adapter, const DXGI_ADAPTER_DESC1 *description, void *report)
