@@ -30,3 +30,10 @@ def device(name, vendor, kind="discrete", gib=16, bus=None, function=0, uuid=Non
 
 def platform(name, *devices):
     return {"name": name, "devices": devices}
+
+
+# Two cards of a model, to which their driver gives one UUID.
+TWINS = [
+    device("Arc", "intel", bus=bus, uuid="11111111-2222-3333-4444-555555555555", free=bus * GIB)
+    for bus in (3, 4)
+]

@@ -1,17 +1,12 @@
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 from harness import by_spec
+from measuring import competitor, measure, on_one_cpu
 
 FIGURES = ("fp64_gflops", "fp32_gflops", "memory_gb_s")
 ONE_CPU = {max(os.sched_getaffinity(0))}
-
-
-def pin():
-    os.sched_setaffinity(0, ONE_CPU)
 
 
 def measured(snapshot):
@@ -40,23 +35,21 @@ def test_figures_are_stored_by_the_cores_that_were_usable(devpick):
         assert figures["instructions"] == "avx512"
     assert measured(devpick.json("list")) == figures
     if os.sched_getaffinity(0) != ONE_CPU:
-        assert measured(devpick.json("list", preexec_fn=pin)) is None
+        assert measured(devpick.json("list", preexec_fn=on_one_cpu)) is None
 
 
 def test_a_disturbed_figure_is_marked_and_replaces_no_good_one(devpick):
-    devpick.run("measure", "cpu", preexec_fn=pin)
+    devpick.run("measure", "cpu", preexec_fn=on_one_cpu)
     good = store_good(devpick)
-    rivals = [
-        subprocess.Popen([sys.executable, "-c", "while True: pass"], preexec_fn=pin)
-        for _ in range(3)
-    ]
-    try:
-        assert measured(devpick.json("measure", "cpu", preexec_fn=pin))["disturbed"] is True
-    finally:
-        for rival in rivals:
-            rival.kill()
-            rival.wait()
-    assert measured(devpick.json("list", preexec_fn=pin)) == good
+    with competitor(), competitor(), competitor():
+        assert measure(devpick, "cpu", preexec_fn=on_one_cpu)["disturbed"] is True
+    assert measured(devpick.json("list", preexec_fn=on_one_cpu)) == good
+
+
+@pytest.mark.parametrize("spec", ["opencl:0:0", "vulkan:0"])
+def test_a_competing_process_disturbs_a_driver_that_runs_on_the_cpu(real, spec):
+    with competitor():
+        assert measure(real, spec, preexec_fn=on_one_cpu)["disturbed"]
 
 
 def test_selection_measures_only_when_asked_and_only_what_is_missing(devpick):

@@ -10,11 +10,8 @@ from harness import BUILD, GIB, by_spec
 from measuring import (
     DRIVER_IN_PROCESS,
     FIGURES,
-    competitor,
     figures,
-    measure,
     measure_in_process,
-    on_one_cpu,
     route,
 )
 
@@ -63,13 +60,6 @@ def test_measuring_in_process_leaves_the_threads_unpinned(real):
     assert figures(measured) == FIGURES
     assert len(threads) > 1
     assert len(set(threads)) == 1
-
-
-def test_a_competing_process_marks_the_figures_disturbed(real):
-    with competitor():
-        measured = measure(real, SPEC, preexec_fn=on_one_cpu)
-    assert figures(measured) == FIGURES
-    assert measured["disturbed"]
 
 
 def test_a_failed_build_is_reported_with_the_compilers_words(real):

@@ -3,10 +3,8 @@
 import pytest
 from harness import GIB, by_spec, gpus
 from loader_faults import CODES, attempts, each_call, use_faulty_loader
-from portable import device, platform
+from portable import TWINS, device, platform
 
-UUID = "11111111-2222-3333-4444-555555555555"
-TWINS = [device("Arc", "intel", bus=bus, uuid=UUID, free=bus * GIB) for bus in (3, 4)]
 VK_INCOMPLETE = 5
 
 
@@ -46,6 +44,15 @@ def test_a_failed_call_costs_facts_and_says_so_but_changes_none(devpick, api, la
             assert backend["status"] == ("ok" if shown else "failed"), plan
             if len(shown) < 2:
                 assert f"returned {CODES[api]}" in backend["detail"], plan
+
+
+def test_a_partial_listing_is_not_cached(devpick):
+    working = platform("NEO", TWINS[0])
+    devpick.use_opencl(working, platform("ROCm") | {"result": CODES["opencl"]})
+    backend = devpick.json("list")["backends"]["opencl"]
+    assert (backend["status"], backend["detail"]) == ("ok", "clGetDeviceIDs returned -5")
+    devpick.use_opencl(working, platform("ROCm", device("Radeon", "amd")))
+    assert len(gpus(devpick.json("list"))) == 2
 
 
 def test_an_incomplete_list_of_extensions_is_not_taken_for_all(devpick):

@@ -11,11 +11,9 @@ from harness import BUILD
 from measuring import (
     DRIVER_IN_PROCESS,
     FIGURES,
-    competitor,
     figures,
     measure,
     measure_in_process,
-    on_one_cpu,
 )
 
 SPEC = "vulkan:0"
@@ -55,11 +53,6 @@ def test_every_figure_is_measured(validated):
 def test_measuring_in_process_destroys_all_that_it_made(validated):
     measured, _ = measure_in_process(validated, SPEC)
     assert "launch_us" in figures(measured)
-
-
-def test_a_competing_process_marks_the_figures_disturbed(real):
-    with competitor():
-        assert measure(real, SPEC, preexec_fn=on_one_cpu)["disturbed"]
 
 
 def test_the_example_runs_a_kernel_that_needs_an_optional_feature(validated):

@@ -29,6 +29,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
         result = REAL(clGetDeviceInfo)(device, what, room, value, written);
     if (result == CL_SUCCESS && what == CL_DEVICE_MAX_MEM_ALLOC_SIZE)
         *(cl_ulong *)value = LARGEST_BUFFER;
+    if (result == CL_SUCCESS && what == CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+        *(cl_uint *)value = 1; /* as on GPUs */
     return result;
 }
 

@@ -40,6 +40,8 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
                       cl_device_id *devices, cl_uint *count)
 {
     (void)type;
+    if (number(platform, "result"))
+        return (cl_int)number(platform, "result");
     return list(json_object_get((json_t *)platform, "devices"), room, (void **)devices, count,
                 CL_DEVICE_NOT_FOUND);
 }

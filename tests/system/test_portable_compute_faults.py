@@ -1,8 +1,11 @@
-"""Opening, closing and measuring through PoCL and lavapipe, with each call failed in turn."""
+"""Opening, closing and measuring through PoCL and lavapipe, as calls and allocations fail."""
+
+import json
 
 import pytest
-from loader_faults import CODES, attempts, each_call, use_faulty_loader
-from measuring import FIGURES, figures
+from allocations import REACH, sweep
+from loader_faults import CODES, LOADERS, attempts, each_call, use_faulty_loader
+from measuring import FIGURES, figures, on_one_cpu
 
 # Closing has nobody to tell, and goes on.
 CLOSING = ("clRelease", "clEnqueueUnmap", "vkDeviceWaitIdle")
@@ -50,3 +53,21 @@ def test_measuring_names_the_call_that_failed(real, api):
                 assert blames(outcome, plan, api), (plan, outcome.error)
         lost = attempt(function=launch, nth=3, lasting=True)
         assert lost.failed > 1 and launch in lost.error
+
+
+# Measuring allocates nothing in a back end that opening does not, and takes far longer.
+@pytest.mark.parametrize("action", ["open", "measure"] if REACH else ["open"])
+def test_running_out_of_memory_leaves_no_object_alive(real, api, action):
+    real.run("list")
+
+    def outcome(result):
+        _, tally, report, error = result.stdout.rstrip("\n").split("\t")
+        measured = [figures(entry["measured"]) for entry in json.loads(report) or ()]
+        return json.loads(tally)["alive"], measured, error
+
+    def blames_memory(result):
+        alive, _, error = outcome(result)
+        return alive == 0 and "memory" in error
+
+    options = {"program": "tests/loader_faults", "input": "{}\n", "preexec_fn": on_one_cpu}
+    sweep(real, LOADERS[api], action, api, answer=outcome, accept=blames_memory, **options)
