@@ -54,6 +54,9 @@ def test_f19_an_apus_budget_is_at_most_what_the_api_reports(inside):
         ({"HIP": "1,7,0"}, [2], {1: "HIP", 3: "HIP"}),
         ({"ROCR": "GPU-AB00000000000002, 0"}, [2, 1], {3: "ROCR"}),
         ({"ROCR": "GPU-ab"}, [], {1: "ROCR", 2: "ROCR", 3: "ROCR"}),
+        ({"HIP": "0, 1"}, [1], {2: "HIP", 3: "HIP"}),
+        ({"HIP": "2,01"}, [3], {1: "HIP", 2: "HIP"}),
+        ({"HIP": "GPU-ab,GPU-AB00000000000002"}, [1], {2: "HIP", 3: "HIP"}),
         ({"HIP": ""}, [], {1: "HIP", 2: "HIP", 3: "HIP"}),
     ],
 )

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char RUNTIME_MASK[] = "ROCR_VISIBLE_DEVICES";
 
@@ -27,21 +28,38 @@ static bool holds(const struct dp_rocm_layer *layer, size_t node)
     return false;
 }
 
-/* The index that an entry of a mask names: itself, or that of the one UUID which it begins. */
-static int64_t resolve(const char *entry, const struct dp_kfd *kfd,
-                       const struct dp_rocm_layer *layer)
+static int64_t index_among(const char *entry, const struct dp_rocm_layer *layer)
 {
-    int64_t index = DP_UNKNOWN;
+    int64_t index;
+    return dp_scan_integer(&entry, 10, &index) && !*entry && index < (int64_t)layer->count
+               ? index
+               : DP_UNKNOWN;
+}
+
+/* The index that an entry of a mask names: itself, or that of the one UUID which it begins. */
+static int64_t resolve_as_runtime(char *entry, const struct dp_kfd *kfd,
+                                  const struct dp_rocm_layer *layer)
+{
+    entry = dp_trim(entry);
     const char *digits = dp_after_any_case(entry, "GPU-");
     if (!digits)
-        return dp_scan_integer(&entry, 10, &index) && !*entry && index < (int64_t)layer->count
-                   ? index
-                   : DP_UNKNOWN;
+        return index_among(entry, layer);
+    int64_t index = DP_UNKNOWN;
     size_t matches = 0;
     for (size_t i = 0; *digits && i < layer->count; i++)
         if (dp_after_any_case(dp_kfd_uuid(&kfd->nodes[layer->nodes[i]]).text, entry) && !matches++)
             index = (int64_t)i;
     return matches == 1 ? index : DP_UNKNOWN;
+}
+
+/* HIP allows no spaces, leading zeros or other letter case, and takes the first UUID that fits. */
+static int64_t resolve_as_hip(const char *entry, const struct dp_kfd *kfd,
+                              const struct dp_rocm_layer *layer)
+{
+    for (size_t i = 0; dp_after(entry, "GPU-") && i < layer->count; i++)
+        if (dp_after(dp_kfd_uuid(&kfd->nodes[layer->nodes[i]]).text, entry))
+            return (int64_t)i;
+    return entry[0] == '0' && entry[1] ? DP_UNKNOWN : index_among(entry, layer);
 }
 
 /* An entry that names nothing ends the list. A repeat ends the runtime's too, but HIP skips it. */
@@ -55,9 +73,11 @@ static void apply(const char *variable, const struct dp_kfd *kfd, const struct d
     to->count = 0;
     struct dp_text entries = {0};
     dp_text_add(&entries, "%s", mask);
-    char *cursor = entries.data;
-    for (const char *entry; (entry = dp_split(&cursor, ','));) {
-        int64_t index = resolve(entry, kfd, from);
+    for (char *entry = entries.data, *next; entry; entry = next) {
+        if ((next = strchr(entry, ',')))
+            *next++ = '\0';
+        int64_t index = variable == RUNTIME_MASK ? resolve_as_runtime(entry, kfd, from)
+                                                 : resolve_as_hip(entry, kfd, from);
         bool repeat = dp_known(index) && holds(to, from->nodes[index]);
         if (!dp_known(index) || (repeat && variable == RUNTIME_MASK))
             break;
