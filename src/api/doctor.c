@@ -18,12 +18,13 @@ devpick_status dp_compare_with_catalog(devpick_snapshot *snapshot, const char *f
     devpick_status status =
         devpick_catalog_open(&(devpick_catalog_options){.folder = folder}, &catalog);
     if (status != DEVPICK_OK)
-        return folder ? status : DEVPICK_OK;
+        return folder || status == DEVPICK_ERROR_MEMORY ? status : DEVPICK_OK;
     for (size_t i = 0; i < snapshot->data.device_count; i++) {
         const struct devpick_device *device = &snapshot->data.devices[i];
         const devpick_value *result = NULL;
-        if (dp_is_gpu(device))
-            devpick_catalog_compare(catalog, device, NULL, &result);
+        if (dp_is_gpu(device) &&
+            devpick_catalog_compare(catalog, device, NULL, &result) == DEVPICK_ERROR_MEMORY)
+            dp_note_out_of_memory();
         const json_t *figures = (const json_t *)(const void *)result;
         /* A saved snapshot keeps the comparison that it came with, if there is no new one. */
         if (json_object_size(figures))

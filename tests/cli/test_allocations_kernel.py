@@ -1,5 +1,6 @@
 """Reading the kernel's files, the doctor and its bundles, while allocations fail."""
 
+import json
 import re
 import tarfile
 
@@ -7,6 +8,7 @@ import allocations
 import pytest
 import snapshots
 import trees
+from nvidia import gpu, machine
 
 
 @pytest.fixture
@@ -30,6 +32,23 @@ def test_a_diagnosis(devpick):
     saved = snapshots.machine(*cards, backends={"cuda": {"status": "failed", "code": 803}}, **more)
     saved["host"]["os"] = "windows"
     allocations.sweep(devpick, "doctor", "--json", *devpick.machine(saved), status=3)
+
+
+def test_a_host_against_a_good_one(devpick):
+    cards = [snapshots.card(n, name="Card") for n in range(3)]
+    for device in cards:
+        device["apis"][0] |= {"measured": {"h2d_gb_s": 50}, "driver": "580"}
+    good = devpick.folder / "good.json"
+    good.write_text(json.dumps(snapshots.machine(*cards)))
+    cards[1]["apis"][0] |= {"measured": {"h2d_gb_s": 20}, "driver": "570"}
+    saved = devpick.machine(snapshots.machine(*cards[:2]))
+    allocations.sweep(devpick, "doctor", "--json", *saved, "--expect", good, status=3)
+
+
+def test_this_machine(devpick):
+    devpick.use_nvidia(machine(gpu("h100", pcie_width=4)))
+    bundle = devpick.folder / "report.tar"
+    allocations.sweep(devpick, "doctor", "--json", "--api", "cuda", "--bundle", bundle, status=3)
 
 
 def test_a_bundle(devpick, root):

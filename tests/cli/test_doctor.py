@@ -78,6 +78,7 @@ def test_a_schedulers_mask_is_not_to_be_unset(devpick):
         ({"cuInit": 804}, "version_mismatch", "cuda-compat"),
         ({"cuInit": 802}, "service_down", "nvidia-fabricmanager"),
         ({"cuInit": 999}, "driver_fails", "nvidia_uvm"),
+        ({"cuInit": 3}, "driver_fails", "uvm_disable_hmm=1"),
         ({"cuInit": "crash"}, "driver_fails", "The cuda driver fails"),
         ({"cuInit": "hang", "nvmlInit_v2": "hang"}, "driver_hangs", "did not answer"),
     ],
@@ -89,6 +90,11 @@ def test_f6_f8_one_broken_driver_is_one_finding(devpick, faults, cause, words):
     (finding,) = (f for f in found if f.get("backend") not in ("opencl", "vulkan"))
     assert finding["id"] == cause
     assert words in " ".join(finding.values())
+
+
+def test_a_fork_is_blamed_where_the_back_end_suspects_one(devpick):
+    cuda = {"status": "failed", "code": 3, "detail": "was this process forked?"}
+    assert saved(devpick, status=3, backends={"cuda": cuda})[0]["id"] == "forked"
 
 
 def test_a_mismatch_names_both_versions(devpick):

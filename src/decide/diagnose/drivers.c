@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    CUDA_FORKED = 3,
+    CUDA_NOT_INITIALIZED = 3,
     CUDA_STUB = 34,
     CUDA_NOT_READY = 802,
     CUDA_MISMATCH = 803,
@@ -106,6 +106,21 @@ static void report_any_failure(struct dp_exam *exam, const char *name, const jso
                           NULL);
 }
 
+/* The back end speaks of a fork only where there can have been one: in the caller's process. */
+static void report_uninitialized(struct dp_exam *exam, const json_t *cuda)
+{
+    if (strstr(dp_get_text_or(cuda, "detail", ""), "forked"))
+        dp_finding_advise(add(exam, "cuda", "forked",
+                              "CUDA cannot start in a process that was forked after using it"),
+                          "Start workers with exec or spawn, or fork before CUDA is used.", NULL);
+    else
+        dp_finding_advise_host(
+            exam, add(exam, "cuda", "driver_fails", "CUDA does not start (cuInit gave 3)"),
+            "Look in the kernel's log (dmesg). With NVIDIA's open modules 570 to 580, load "
+            "nvidia_uvm with uvm_disable_hmm=1.",
+            NULL);
+}
+
 static void report_cuda(struct dp_exam *exam, const json_t *cuda)
 {
     switch (dp_get_integer(cuda, "code")) {
@@ -138,10 +153,8 @@ static void report_cuda(struct dp_exam *exam, const json_t *cuda)
             "missing /dev/nvidia-uvm.",
             "sudo rmmod nvidia_uvm; sudo nvidia-modprobe -u -c 0");
         break;
-    case CUDA_FORKED:
-        dp_finding_advise(add(exam, "cuda", "forked",
-                              "CUDA cannot start in a process that was forked after using it"),
-                          "Start workers with exec or spawn, or fork before CUDA is used.", NULL);
+    case CUDA_NOT_INITIALIZED:
+        report_uninitialized(exam, cuda);
         break;
     default:
         report_any_failure(exam, "cuda", cuda);
