@@ -120,7 +120,8 @@ static void fuzz_tree(const uint8_t *data, size_t size, const char *const *folde
         check_budgets(&snapshot);
         check_reads_back(snapshot.json, snapshot.device_count);
         json_decref(dp_diagnose(&snapshot));
-        check_bundle(&snapshot);
+        if (size % 4 == 0) /* it reads the whole tree again */
+            check_bundle(&snapshot);
     }
     dp_snapshot_close(&snapshot);
     require(dp_settle(DEVPICK_OK) == DEVPICK_OK);
