@@ -69,8 +69,8 @@ static void put_outcome(const struct dp_inquiry *inquiry, json_t *backends)
         backends, inquiry->backend->name,
         outcome ? dp_reply_new(dp_get_text(outcome, "status"), dp_get_text(outcome, "detail"))
                 : dp_reply_new("skipped", "asking it would wake a sleeping GPU"));
-    json_object_update_missing(entry, dp_get(inquiry->live, "result"));
-    json_object_update_missing(entry, dp_get(inquiry->fixed, "result"));
+    dp_add_missing(entry, dp_get(inquiry->live, "result"));
+    dp_add_missing(entry, dp_get(inquiry->fixed, "result"));
     json_object_del(entry, "devices");
 }
 

@@ -97,7 +97,7 @@ static struct merged *find_same(const struct merger *merger, const json_t *sight
     return best;
 }
 
-static void add_missing(json_t *target, json_t *source)
+void dp_add_missing(json_t *target, json_t *source)
 {
     const char *key;
     json_t *value;
@@ -106,7 +106,7 @@ static void add_missing(json_t *target, json_t *source)
         if (!present)
             dp_put(target, key, json_incref(value));
         else if (json_is_object(present))
-            add_missing(present, value);
+            dp_add_missing(present, value);
     }
 }
 
@@ -117,7 +117,7 @@ static void add_route(json_t *device, const json_t *sighting, json_t *route)
     /* NVML and the CUDA driver each tell part of one route. */
     json_t *twin = dp_get_is(route, "api", "cuda") ? dp_find_route(device, DP_API_CUDA) : NULL;
     if (twin) {
-        add_missing(twin, route);
+        dp_add_missing(twin, route);
         return;
     }
     for (size_t i = 0; i < DP_COUNT(own_keys); i++) {
@@ -143,7 +143,7 @@ static void absorb(struct merged *device, json_t *sighting)
                                 dp_get_integer(sighting, "memory.free")));
     /* What PoCL or llvmpipe says of itself is no fact about the CPU. */
     if (!device->identity.is_cpu)
-        add_missing(device->json, sighting);
+        dp_add_missing(device->json, sighting);
     device->identity = identify(device->json);
 }
 

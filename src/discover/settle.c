@@ -2,6 +2,7 @@
 
 #include "backends/sighting.h"
 #include "base/file.h"
+#include "discover/merge.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -131,8 +132,7 @@ static json_t *with_id(json_t *device, json_t *uses)
         dp_put_text(result, leading_keys[i], dp_get_text(device, leading_keys[i]));
     json_t *routes = json_incref(dp_get(device, "apis"));
     json_object_del(device, "apis");
-    if (json_object_update_missing(result, device) != 0)
-        dp_note_out_of_memory();
+    dp_add_missing(result, device);
     dp_put(result, "apis", routes);
     return result;
 }

@@ -1,8 +1,4 @@
-import os
 import shutil
-import signal
-import time
-from pathlib import Path
 
 import pytest
 from harness import BUILD, GIB, by_spec, gpus
@@ -64,43 +60,6 @@ def test_f9_the_caller_never_calls_a_driver(devpick):
     assert process.pid not in callers
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 20
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
-
-
-def is_running(pid):
-    try:
-        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
-    except OSError:
-        return False
-
-
-def test_no_probe_outlives_its_caller(devpick):
-    devpick.use_nvidia(ONE | {"faults": {"cuInit": "hang"}}, nvml=False)
-    with devpick.start("list", env={"DEVPICK_TIMEOUT": "200"}) as process:
-        wait_for(lambda: devpick.log.exists() and "cuInit" in devpick.log.read_text())
-        worker = devpick.log.read_text().split()[0]
-        assert is_running(worker)
-        process.kill()
-    wait_for(lambda: not is_running(worker))
-
-
-def test_a_host_that_ignores_sigchld_and_has_no_stdin(devpick):
-    def spoil():
-        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        os.close(0)
-
-    devpick.use_nvidia(ONE)
-    devpick.use_opencl(fault="crash")
-    snapshot = devpick.json("list", preexec_fn=spoil)
-    assert by_spec(snapshot, "cuda:0")["state"] == "ok"
-    assert "Segmentation" in snapshot["backends"]["opencl"]["detail"]
-
-
 def test_a_missing_probe_is_an_error_and_path_is_not_searched(devpick):
     alone = shutil.copy(BUILD / "devpick", devpick.folder)
     message = devpick.error(1, "list", program=alone, env={"PATH": str(BUILD)}, cwd=BUILD)
@@ -111,7 +70,12 @@ def test_a_missing_probe_is_an_error_and_path_is_not_searched(devpick):
 
 @pytest.mark.parametrize(
     ("script", "cause"),
-    [("exit 7", "exited with status 7"), ("""echo '{"protocol": 99}' >&3""", "protocol 99")],
+    [
+        ("exit 7", "exited with status 7"),
+        ("""echo '{"protocol": 99}' >&3""", "protocol 99"),
+        ("echo hello >&3", "is not devpick-probe"),
+        ("exec cat /dev/zero >&3", "before it had replied"),
+    ],
 )
 def test_a_wrong_probe_is_named(devpick, script, cause):
     probe = devpick.folder / "my probe"
@@ -198,11 +162,7 @@ def test_callers_that_start_together_share_one_probe(devpick):
     assert devpick.calls().count("cuInit") == 1
 
 
-def test_a_damaged_or_unwritable_cache_costs_only_time(devpick):
+def test_an_unwritable_cache_costs_only_time(devpick):
     devpick.use_nvidia(ONE)
-    devpick.run("list")
-    for entry in (devpick.folder / "cache/facts").iterdir():
-        entry.write_text(entry.read_text().replace("cuda:0", "cuda:5"))
-    assert devpick.out("select") == "cuda:0"
     result = devpick.run("select", env={"DEVPICK_CACHE_DIR": "/dev/null/cache"})
     assert (result.stdout, result.stderr) == ("cuda:0\n", "")

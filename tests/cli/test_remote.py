@@ -42,6 +42,16 @@ def test_the_probe_is_pushed_once_to_a_private_place(devpick, far):
     assert not (devpick.folder / "cache").exists()
 
 
+@pytest.mark.parametrize("kept", [0, 8192])
+def test_a_pushed_probe_that_is_damaged_is_pushed_again(devpick, far, kept):
+    devpick.json("list", *SSH)
+    (probe,) = far.pushed()
+    size = probe.stat().st_size
+    os.truncate(probe, kept)
+    assert devpick.out("select", *SSH) == "cuda:0"
+    assert probe.stat().st_size == size
+
+
 def test_first_calls_that_race_all_succeed(devpick, far):
     calls = [devpick.start("select", *SSH) for _ in range(4)]
     assert [call.communicate() for call in calls] == [("cuda:0\n", "")] * 4
@@ -124,14 +134,14 @@ def test_banners_and_crlf_do_no_harm(devpick, far):
 
 
 @pytest.mark.parametrize(
-    "host", ["", "-v", "ana@-v", "two words", "a;b", "$(id)", "a\nb", "x" * 600]
+    "host", ["", "-v", "user@-v", "two words", "a;b", "$(id)", "a\nb", "x" * 600]
 )
 def test_a_host_is_never_an_option_or_shell_text(devpick, far, host):
     assert "is not a host" in flat(devpick.error(2, "list", f"--ssh={host}"))
     assert far.logins() == 0
 
 
-@pytest.mark.parametrize("host", ["ana@node7.example", "ssh://[::1]:2222", " node7 "])
+@pytest.mark.parametrize("host", ["user@node7.example", "ssh://[::1]:2222", " node7 "])
 def test_a_host_is_one_argument_after_the_options(devpick, far, host):
     devpick.json("list", "--ssh", host)
     *_, dashes, name, script = far.arguments()

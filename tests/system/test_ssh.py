@@ -51,9 +51,17 @@ def test_each_login_shell_takes_one_login_to_push_and_one_to_reuse(near, server,
     assert probe.stat().st_mode & 0o777 == 0o700
 
 
-@pytest.mark.parametrize("host", ["interactive", "shared", "shared"])
-def test_the_users_settings_for_a_host_are_no_obstacle(near, host):
-    assert near.out("select", "--ssh", host) == "cpu"
+def test_the_users_settings_for_a_host_are_no_obstacle(near):
+    assert near.out("select", "--ssh", "interactive") == "cpu"
+
+
+def test_a_master_connection_is_used_but_never_started(near, server):
+    assert near.out("select", "--ssh", "shared") == "cpu"
+    assert not (server / "master").exists()
+    subprocess.run([server / "bin/ssh", "shared", "true"], check=True)
+    before = logins(server)
+    assert near.out("select", "--ssh", "shared") == "cpu"
+    assert logins(server) == before
 
 
 def test_sudo_measures_as_root_and_leaves_the_user_no_file_of_roots(near, server):

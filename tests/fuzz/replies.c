@@ -1,0 +1,181 @@
+/* What other processes leave for devpick to read. The first byte says what the rest is:
+ *
+ *   p  all that each probe sends, as devices are listed and then measured
+ *   r  all that ssh prints, likewise
+ *   c  the JSON of a cache entry, under a good checksum
+ *   f  a cache entry's file, which must then count for nothing
+ *   m  a stored measurement's file
+ *   s  an array of sightings, to merge
+ *
+ * A snapshot that results must survive a round trip, and goes on to selection. */
+#include "support/fuzz.h"
+
+#include "api/handles.h"
+#include "discover/merge.h"
+#include "discover/settle.h"
+#include "store/facts.h"
+#include "store/measurements.h"
+
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { SOCKET_BYTES = 100000 };
+
+static const char *script = "";
+static size_t script_size;
+
+/* These two stand in for the C library's: each child has sent the script, and ended. */
+int socketpair(int domain, int type, int protocol, int ends[2])
+{
+    require(syscall(SYS_socketpair, domain, type, protocol, ends) == 0);
+    require(send(ends[1], script, script_size, MSG_DONTWAIT) == (ssize_t)script_size);
+    return 0;
+}
+
+int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
+                 const posix_spawnattr_t *attributes, char *const argv[], char *const variables[])
+{
+    (void)file, (void)actions, (void)attributes, (void)argv, (void)variables;
+    *pid = 0;
+    return 0;
+}
+
+static void use(const struct dp_snapshot *snapshot)
+{
+    char *text = dp_json_dump(snapshot->json, false);
+    require(text);
+    struct dp_snapshot again;
+    require(succeeds(dp_snapshot_open(dp_json_read(text, strlen(text)), DP_ALL_APIS, &again)));
+    require(again.device_count == snapshot->device_count);
+    for (size_t i = 0; i < again.device_count; i++)
+        require(strcmp(again.devices[i].id, snapshot->devices[i].id) == 0);
+    dp_snapshot_close(&again);
+    free(text);
+}
+
+static bool hear(void *context, const devpick_value *event)
+{
+    (void)context;
+    return !devpick_value_flag(event, "cancel");
+}
+
+static void take(devpick_snapshot_options options, bool measure)
+{
+    devpick_snapshot *snapshot;
+    options.probe = "probe";
+    if (!succeeds(devpick_snapshot_take(&options, &snapshot)))
+        return;
+    use(&snapshot->data);
+    devpick_selection *selection;
+    const devpick_value *report;
+    if (succeeds(devpick_select(snapshot, NULL, &selection)))
+        require(succeeds(devpick_selection_explain(selection, &report)));
+    devpick_selection_free(selection);
+    if (measure)
+        succeeds(devpick_measure(snapshot, &(devpick_measure_options){.progress = hear}));
+    devpick_snapshot_free(snapshot);
+}
+
+/* Returns the key of the entry that Vulkan's report is cached under. */
+static uint64_t vulkan_key(void)
+{
+    static uint64_t key;
+    if (key)
+        return key;
+    const char *input = script;
+    size_t size = script_size;
+    script = "{\"protocol\":1}\n{\"status\":\"absent\",\"job\":0}\n";
+    script_size = strlen(script);
+    take((devpick_snapshot_options){.apis = "vulkan"}, false);
+    struct dp_listing files = dp_list(dp_path("%s/facts", fuzz_folder()).text, "devpick-vulkan-");
+    require(files.count == 1);
+    key = strtoull(strrchr(files.names[0], '-') + 1, NULL, 16);
+    dp_listing_free(&files);
+    script = input;
+    script_size = size;
+    return key;
+}
+
+static void as_cached_report(void)
+{
+    json_t *entry = dp_json_read(script, script_size);
+    if (json_is_object(entry)) {
+        dp_facts_save("vulkan", vulkan_key(), entry, NULL);
+        take((devpick_snapshot_options){.apis = "vulkan"}, false);
+    }
+    json_decref(entry);
+}
+
+static void as_cache_file(void)
+{
+    fuzz_write("facts/devpick-cuda-0000000000000001", script, script_size);
+    require(!dp_facts_load("cuda", 1));
+}
+
+static void as_measurement(void)
+{
+    static const char machine[] =
+        "{\"format\":1,\"devices\":[{\"id\":\"a\",\"name\":\"A\",\"kind\":\"discrete\",\"state\":"
+        "\"ok\",\"apis\":[{\"api\":\"cuda\",\"spec\":\"cuda:0\",\"measured\":{\"fp32_gflops\":1}}]}"
+        "]}";
+    struct dp_snapshot snapshot;
+    require(
+        succeeds(dp_snapshot_open(dp_json_read(machine, strlen(machine)), DP_ALL_APIS, &snapshot)));
+    struct devpick_device *device = snapshot.devices;
+    require(succeeds(dp_measurement_save(&snapshot, device, device->routes)));
+    struct dp_listing files = dp_list(dp_path("%s/measurements", fuzz_folder()).text, "");
+    for (size_t i = 0; i < files.count; i++)
+        fuzz_write(dp_path("measurements/%s", files.names[i]).text, script, script_size);
+    dp_listing_free(&files);
+    dp_measurements_attach(&snapshot);
+    use(&snapshot);
+    if (dp_get(device->routes->json, "measured"))
+        succeeds(dp_measurement_save(&snapshot, device, device->routes));
+    dp_snapshot_close(&snapshot);
+}
+
+static void as_sightings(void)
+{
+    json_t *sightings = dp_json_read(script, script_size);
+    json_t *merged = dp_merge(sightings);
+    require(json_array_size(merged) <= json_array_size(sightings));
+    json_t *document = json_pack("{si s{}}", "format", 1, "backends");
+    struct dp_findings findings = {fuzz_folder(), dp_get(document, "backends")};
+    dp_put(document, "devices", dp_settle_devices(merged, &findings));
+    struct dp_snapshot snapshot;
+    if (succeeds(dp_snapshot_open(document, DP_ALL_APIS, &snapshot)))
+        use(&snapshot);
+    dp_snapshot_close(&snapshot);
+    json_decref(merged);
+    json_decref(sightings);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size == 0 || size > SOCKET_BYTES)
+        return 0;
+    setenv("DEVPICK_CACHE_DIR", fuzz_folder(), 1);
+    setenv("DEVPICK_STATE_DIR", fuzz_folder(), 1);
+    setenv("DEVPICK_LOCK_DIR", fuzz_folder(), 1);
+    script = (const char *)data + 1;
+    script_size = size - 1;
+    if (*data == 'p')
+        take((devpick_snapshot_options){.apis = "cuda,vulkan"}, true);
+    else if (*data == 'r')
+        take((devpick_snapshot_options){.ssh = "node7"}, true);
+    else if (*data == 'c')
+        as_cached_report();
+    else if (*data == 'f')
+        as_cache_file();
+    else if (*data == 'm')
+        as_measurement();
+    else if (*data == 's')
+        as_sightings();
+    dp_settle(DEVPICK_OK);
+    fuzz_folder_empty();
+    return 0;
+}
