@@ -1,6 +1,7 @@
 #include "table.h"
 #include "verbs/catalog.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* The measured figure, else the rated one behind "~". */
@@ -52,7 +53,9 @@ static void append_value(struct line *line, const devpick_value *value)
         APPEND(line->text, "%s", i ? ", " : "");
         append_value(line, devpick_value_at(value, i));
     }
-    if (!count && (text || devpick_value_json(value, false, &json) == DEVPICK_OK))
+    if (!count && !text && devpick_value_json(value, false, &json) != DEVPICK_OK)
+        exit(fail(DEVPICK_ERROR_MEMORY)); /* as a table does */
+    if (!count)
         APPEND(line->text, "%s", text ? text : json);
     devpick_free(json);
 }

@@ -44,6 +44,7 @@ static devpick_status check_readable(const char *folder)
 
 struct loading {
     const devpick_catalog *catalog;
+    char *const *names;
     struct dp_shelf *shelf;
     bool keep_text;
 };
@@ -55,7 +56,7 @@ static void load_run(void *context, size_t first, size_t end)
     struct dp_text text = {0};
     for (size_t i = first; i < end; i++) {
         struct dp_stored *entry = &loading->shelf->entries[i];
-        entry->name = loading->shelf->listing.names[i];
+        entry->name = loading->names[i];
         if (!dp_is_entry_name(entry->name))
             continue;
         devpick_status status =
@@ -71,16 +72,21 @@ static void load_run(void *context, size_t first, size_t end)
     free(text.data);
 }
 
-devpick_status dp_shelf_load(devpick_catalog *catalog, const char *prefix, bool keep_text,
-                             struct dp_shelf *shelf)
+struct dp_listing dp_catalog_names(const devpick_catalog *catalog, const char *prefix)
+{
+    return dp_list(path_of(catalog, "").text, prefix);
+}
+
+devpick_status dp_shelf_load_named(devpick_catalog *catalog, char *const *names, size_t count,
+                                   bool keep_text, struct dp_shelf *shelf)
 {
     enum { WORTH_A_THREAD = 64 };
-    *shelf = (struct dp_shelf){.listing = dp_list(path_of(catalog, "").text, prefix)};
-    if (!(shelf->entries = calloc(shelf->listing.count + 1, sizeof *shelf->entries)))
+    *shelf = (struct dp_shelf){0};
+    if (!(shelf->entries = calloc(count + 1, sizeof *shelf->entries)))
         return dp_fail_memory();
-    dp_parallel(shelf->listing.count, WORTH_A_THREAD, load_run,
-                &(struct loading){catalog, shelf, keep_text});
-    for (size_t i = 0; i < shelf->listing.count; i++) {
+    dp_parallel(count, WORTH_A_THREAD, load_run,
+                &(struct loading){catalog, names, shelf, keep_text});
+    for (size_t i = 0; i < count; i++) {
         struct dp_stored entry = shelf->entries[i];
         if (entry.head) {
             shelf->entries[shelf->count++] = entry;
@@ -89,7 +95,18 @@ devpick_status dp_shelf_load(devpick_catalog *catalog, const char *prefix, bool 
             free(entry.text.data);
         }
     }
-    devpick_status status = dp_settle(check_readable(catalog->folder.text));
+    return dp_settle(DEVPICK_OK);
+}
+
+devpick_status dp_shelf_load(devpick_catalog *catalog, const char *prefix, bool keep_text,
+                             struct dp_shelf *shelf)
+{
+    struct dp_listing listing = dp_catalog_names(catalog, prefix);
+    devpick_status status =
+        dp_shelf_load_named(catalog, listing.names, listing.count, keep_text, shelf);
+    shelf->listing = listing;
+    if (status == DEVPICK_OK)
+        status = check_readable(catalog->folder.text);
     return status == DEVPICK_OK ? check_readable(path_of(catalog, "").text) : status;
 }
 

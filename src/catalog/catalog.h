@@ -37,6 +37,10 @@ struct dp_shelf {
 /* Reads the entries whose names begin with `prefix`. dp_shelf_free() is always due. */
 devpick_status dp_shelf_load(devpick_catalog *catalog, const char *prefix, bool keep_text,
                              struct dp_shelf *shelf);
+/* The same in two steps, for one who loads many shelves. The names must outlive the shelf. */
+struct dp_listing dp_catalog_names(const devpick_catalog *catalog, const char *prefix);
+devpick_status dp_shelf_load_named(devpick_catalog *catalog, char *const *names, size_t count,
+                                   bool keep_text, struct dp_shelf *shelf);
 void dp_shelf_free(struct dp_shelf *shelf);
 bool dp_is_entry_name(const char *name);
 

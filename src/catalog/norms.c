@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Sound cards of one model differ by about a tenth, with their cooling and their silicon. */
 static const double SLOW_SHARE = 0.8;
@@ -46,21 +47,16 @@ static const char *own_figure(const json_t *own, const char *key)
     return dp_equal(key, "matrix_gflops") ? "matrix rate" : NULL;
 }
 
-static devpick_status load_peers(devpick_catalog *catalog, const json_t *own,
-                                 struct dp_peers *peers)
+static void gather_peers(const struct dp_shelf *shelf, const json_t *own, struct dp_peers *peers)
 {
-    struct dp_shelf shelf;
-    devpick_status status = dp_shelf_load(catalog, dp_entry_prefix(own).text, false, &shelf);
     peers->readings = json_object();
-    for (size_t i = 0; i < shelf.count; i++)
-        if (is_peer(own, shelf.entries[i].head))
-            dp_readings_add(peers->readings, shelf.entries[i].head);
-    dp_shelf_free(&shelf);
+    for (size_t i = 0; i < shelf->count; i++)
+        if (is_peer(own, shelf->entries[i].head))
+            dp_readings_add(peers->readings, shelf->entries[i].head);
     for (size_t i = 0; i < DP_FIGURES; i++) {
         peers->series[i] = dp_series_of(peers->readings, dp_figure_keys[i]);
         peers->can_be_slow[i] = own_figure(own, dp_figure_keys[i]) != NULL;
     }
-    return status;
 }
 
 static void free_peers(struct dp_peers *peers)
@@ -105,11 +101,16 @@ devpick_status dp_catalog_compare(devpick_catalog *catalog, const json_t *device
                                   const json_t *route)
 {
     json_t *own = dp_entry_make_head(device, route);
-    struct dp_peers peers = {0};
     devpick_status status = DEVPICK_OK;
-    if (dp_get(own, "measured") && (status = load_peers(catalog, own, &peers)) == DEVPICK_OK)
+    if (dp_get(own, "measured")) {
+        struct dp_shelf shelf;
+        struct dp_peers peers;
+        status = dp_shelf_load(catalog, dp_entry_prefix(own).text, false, &shelf);
+        gather_peers(&shelf, own, &peers);
         compare(own, &peers, catalog->result);
-    free_peers(&peers);
+        free_peers(&peers);
+        dp_shelf_free(&shelf);
+    }
     json_decref(own);
     return status;
 }
@@ -128,8 +129,37 @@ void dp_norms_end(struct dp_norms *norms)
         free(norms->peers[i]);
     }
     free(norms->peers);
+    dp_listing_free(&norms->files);
     json_decref(norms->places);
     pthread_mutex_destroy(&norms->mutex);
+}
+
+static void load_peers(struct dp_norms *norms, const json_t *own, struct dp_peers *peers)
+{
+    if (!norms->is_listed)
+        norms->files = dp_catalog_names(norms->catalog, "");
+    norms->is_listed = true;
+    struct dp_entry_name prefix = dp_entry_prefix(own);
+    char *const *names = norms->files.names;
+    size_t first = 0;
+    for (size_t beyond = norms->files.count; first < beyond;) {
+        size_t middle = (first + beyond) / 2;
+        if (strcmp(names[middle], prefix.text) < 0)
+            first = middle + 1;
+        else
+            beyond = middle;
+    }
+    size_t end = first;
+    while (end < norms->files.count && dp_after(names[end], prefix.text))
+        end++;
+    if (end == first)
+        return;
+    struct dp_shelf shelf;
+    if (dp_shelf_load_named(norms->catalog, names + first, end - first, false, &shelf) !=
+        DEVPICK_OK)
+        dp_note_out_of_memory();
+    gather_peers(&shelf, own, peers);
+    dp_shelf_free(&shelf);
 }
 
 /* A catalog that cannot be read has no readings, and the other checks still count. */
@@ -140,8 +170,10 @@ static const struct dp_peers *add_model(struct dp_norms *norms, const char *mode
     norms->peers = grown ? grown : norms->peers;
     struct dp_peers *peers = grown ? calloc(1, sizeof *peers) : NULL;
     json_t *own = peers ? dp_entry_make_head(device, route) : NULL;
-    if (!peers || (own && load_peers(norms->catalog, own, peers) == DEVPICK_ERROR_MEMORY))
+    if (!peers)
         dp_note_out_of_memory();
+    if (own)
+        load_peers(norms, own, peers);
     json_decref(own);
     if (peers) {
         dp_put_integer(norms->places, model, (int64_t)norms->count);
@@ -157,7 +189,8 @@ static const struct dp_peers *find_peers(struct dp_norms *norms,
     struct dp_text model = {0};
     dp_text_add(&model, "%s\t%s\t%s\t%d %d %lld %lld", device->vendor ? device->vendor : "",
                 device->name, dp_get_text(route->json, "api"), device->kind, device->unified,
-                (long long)device->compute_units, (long long)device->memory.total);
+                (long long)device->compute_units,
+                device->unified ? 0 : (long long)device->memory.total);
     pthread_mutex_lock(&norms->mutex);
     const json_t *place = json_object_get(norms->places, dp_text_get(&model));
     const struct dp_peers *peers =

@@ -14,6 +14,8 @@ devpick_status dp_catalog_compare(devpick_catalog *catalog, const json_t *device
 struct dp_norms {
     devpick_catalog *catalog;
     pthread_mutex_t mutex;
+    bool is_listed;
+    struct dp_listing files;
     json_t *places; /* by model: its index in `peers` */
     struct dp_peers **peers;
     size_t count;

@@ -28,6 +28,7 @@ struct dp_fleet {
     struct dp_record *records;
     size_t record_count;
     bool is_single; /* one machine, whose record is a stand-in without text */
+    size_t held;    /* the bytes of the records' text */
     struct dp_pool pool;
     json_t *remarks; /* by host: the first thing that it, or a launcher about it, said in words */
     /* Set by dp_fleet_settle(): */

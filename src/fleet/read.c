@@ -77,6 +77,7 @@ static void drop_records(struct dp_fleet *fleet, size_t first)
 {
     while (fleet->record_count > first) {
         struct dp_record *record = &fleet->records[--fleet->record_count];
+        fleet->held -= record->text.length;
         char *owned[] = {record->text.data, record->label, record->file, record->damage,
                          record->own_name,  record->time,  record->name};
         for (size_t i = 0; i < DP_COUNT(owned); i++)
@@ -103,7 +104,8 @@ static devpick_status read_entry(const char *path, const char *name, struct dp_f
     struct reading reading = {.splitter = {.fleet = fleet, .file = host.text}};
     devpick_status status = read_file(path, &reading);
     bool lost_some = false;
-    if (status == DEVPICK_ERROR_FILE && fleet->record_count < DP_MAX_HOSTS) {
+    if (status == DEVPICK_ERROR_FILE && fleet->record_count < DP_MAX_HOSTS &&
+        fleet->held <= DP_MAX_HELD) {
         /* Half a file must not pass for the whole. */
         lost_some = reading.splitter.launched || fleet->record_count > reading.first_record;
         drop_records(fleet, reading.first_record);

@@ -26,7 +26,10 @@ void dp_record_identify(struct dp_record *record, const struct dp_snapshot *snap
 {
     if (!snapshot) {
         record->damage = dp_copy_unless_empty(dp_error_message());
-        record->own_name = salvage_name(dp_text_get(&record->text));
+        json_t *json = dp_json_read(dp_text_get(&record->text), record->text.length);
+        record->own_name =
+            json ? name_at(json, "host.name") : salvage_name(dp_text_get(&record->text));
+        json_decref(json);
         return;
     }
     if (!record->label)

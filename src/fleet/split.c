@@ -170,9 +170,11 @@ static devpick_status start_record(struct dp_splitter *splitter, const char *lab
 static void finish_record(struct dp_fleet *fleet, struct dp_record *record)
 {
     struct dp_text *text = &record->text;
+    fleet->held -= text->length;
     /* The first may turn out to be no fleet's, and is then parsed from the file's own text. */
     if (record != fleet->records)
         dp_pool_lift(&fleet->pool, text);
+    fleet->held += text->length;
     char *tight = malloc(text->length + 1);
     if (!tight)
         return;
@@ -215,9 +217,13 @@ static devpick_status read_text(struct dp_splitter *splitter, const char *label,
         size_t length = dp_brackets_scan(&record->brackets, start, (size_t)(end - start));
         if (record->text.length + length > DP_MAX_RECORD)
             return dp_fail(DEVPICK_ERROR_FILE, "is over the limit of 16 MiB for one snapshot");
+        size_t before = record->text.length;
         dp_text_add_bytes(&record->text, start, length);
-        if (!record->text.data)
+        if (!record->text.data || record->text.length != before + length)
             return dp_fail_memory();
+        if ((splitter->fleet->held += length) > DP_MAX_HELD)
+            return dp_fail(DEVPICK_ERROR_FILE, "is over the limit of %s for all snapshots",
+                           dp_size(DP_MAX_HELD).text);
         splitter->progressed = true;
         /* In one malformed snapshot, a key without quotes looks like a label. */
         if (*label && !splitter->launched)

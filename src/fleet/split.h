@@ -4,7 +4,7 @@
 
 #include "fleet/fleet.h"
 
-enum { DP_MAX_RECORD = 16 << 20 };
+enum { DP_MAX_RECORD = 16 << 20, DP_MAX_HELD = 768 << 20 };
 
 /* For one file. Set the first three members and zero the rest. */
 struct dp_splitter {

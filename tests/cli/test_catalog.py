@@ -165,7 +165,7 @@ def test_a_file_that_was_laid_out_anew_still_loads(catalog, lay_out):
     ("damage", "cause"),
     [
         (lambda content: content[:50], "not valid JSON"),
-        (lambda content: b"", "not valid JSON"),
+        (lambda content: b"", "is empty"),
         (lambda content: b"[]", "damaged"),
         (lambda content: content.replace(b"60000", b"60001"), "does not match its name"),
         (lambda content: content.replace(b'"format":1', b'"format":2'), "later devpick"),

@@ -101,6 +101,11 @@ def test_a_damaged_snapshot_is_known_by_the_name_that_it_kept(devpick):
     )
 
 
+def test_a_snapshot_with_a_bad_value_is_known_by_its_name(devpick):
+    text = lines(host("a"), host("b", gpu(0, state="fine")))
+    assert faults(devpick, "--machine", save(devpick, text)) == [("b", "damaged")]
+
+
 def test_a_line_that_clush_gathered_stands_for_each_host(devpick):
     text = f"n[1-2],m: {lines(host('ubuntu'))}n[3-4]: Permission denied\n"
     result = devpick.run("list", "--json", "--machine", "-", input=text)

@@ -40,7 +40,7 @@ def test_files_as_people_save_them(devpick, respell):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"", "not valid JSON"),
+        (b"", "is empty"),
         (b'{"format": 1,\n"devices": [}', "line 2"),
         (json.dumps(CLEAN).encode("utf-16"), "not UTF-8"),
         (b'{"format": 1, "devices": [], "x": "\xe9"}', "not UTF-8"),

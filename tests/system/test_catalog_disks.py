@@ -15,7 +15,7 @@ def on_disk(devpick):
         pytest.skip("this user cannot make a mount namespace")
     (devpick.folder / "home").mkdir()
     del devpick.env["DEVPICK_STATE_DIR"]
-    _, path = devpick.machine(machine(model(measured={"fp32_gflops": 1})))
+    _, path = devpick.machine(machine(model(measured={"fp32_gflops": 59000})))
     variables = {"HOME": str(devpick.folder / "home"), "MACHINE": f"--machine={path}"}
     variables |= {"PATH": f"{BUILD}:{devpick.env['PATH']}", "TMPDIR": str(devpick.folder)}
 
@@ -62,5 +62,5 @@ def test_a_home_that_is_read_only_or_missing(on_disk):
         done
     """
     printed = on_disk(script)
-    assert all("Read-only file system" in line for line in printed[::4])
+    assert all("cannot make the folder" in line for line in printed[::4])
     assert printed[1:4] == printed[5:] == ["1", '{"records":[]}', "0"]
