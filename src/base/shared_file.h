@@ -13,7 +13,6 @@ devpick_status dp_shared_open(const char *path, bool to_write, int *file);
 /* Both accept -1. Closing leaves the locks to the file's other descriptors. */
 void dp_shared_close(int file);
 void dp_shared_unlock_all(int file);
-bool dp_shared_was_removed(int file);
 
 /* Returns how many bytes there were. */
 size_t dp_shared_read(int file, uint64_t offset, void *bytes, size_t count);

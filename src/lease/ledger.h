@@ -3,7 +3,8 @@
  * Each job writes a claim into a slot of its own, and the claim counts for as long as the lock on
  * its token does. So whatever ends the job ends the claim, and nothing is ever cleaned up. No lock
  * guards the file as a whole, since a stopped job would keep it: a job writes first, and then reads
- * what the others wrote. Each card has a lock too, which holds even if the claims are spoilt. */
+ * what the others wrote. Each card has a lock too, which holds even if the claims are spoilt,
+ * and a shadow, which holds even if the file is removed. */
 #ifndef DP_LEASE_LEDGER_H
 #define DP_LEASE_LEDGER_H
 
