@@ -1,7 +1,7 @@
 /* The checks give Linux's remedies. This replaces those that do not hold on the host's system. */
 #include "decide/diagnose/exam.h"
 
-enum system { LINUX, WSL, WINDOWS, MACOS, ANDROID, SYSTEMS };
+enum system { ON_LINUX, ON_WSL, ON_WINDOWS, ON_MACOS, ON_ANDROID, SYSTEMS };
 
 static const char *const stuck_driver[] = {"driver_fails",
                                            "driver_hangs",
@@ -13,46 +13,51 @@ static const char *const stuck_driver[] = {"driver_fails",
 static const char *const absent_driver[] = {"no_compute_driver", "no_cuda", NULL};
 static const char *const closed_device[] = {"no_permission", "no_device_node", NULL};
 
-/* Where a system has no entry, the finding keeps its advice. */
+/* A finding without a row keeps its advice. */
 static const struct {
     const char *const *ids;
-    const char *advice[SYSTEMS];
+    enum system system;
+    const char *advice;
 } remedies[] = {
-    {stuck_driver,
-     {[WSL] = "Run 'wsl --shutdown' in Windows. If that does not help, update the GPU's driver "
-              "there, and remove any that was installed inside WSL.",
-      [WINDOWS] = "Restart Windows. If that does not help, look for the GPU's error in Device "
-                  "Manager, and reinstall its driver.",
-      [MACOS] = "Restart the Mac. If that does not help, update macOS, which holds its drivers.",
-      [ANDROID] = "Restart the phone. If that does not help, update its system, which holds its "
-                  "drivers."}},
-    {absent_driver,
-     {[WSL] = "Install or update the GPU's driver in Windows, which passes it on to WSL.",
-      [WINDOWS] = "Install the driver from the GPU's maker.",
-      [MACOS] = "Use it through Metal, which comes with macOS; Vulkan needs MoltenVK.",
-      [ANDROID] = "A phone's drivers come with its system, and may be closed to apps: try "
-                  "'devpick doctor --adb' from a computer."}},
-    {closed_device,
-     {[ANDROID] = "It may be closed to apps: try 'devpick doctor --adb' from a computer."}},
+    {stuck_driver, ON_WSL,
+     "Run 'wsl --shutdown' in Windows. If that does not help, update the GPU's driver there, and "
+     "remove any that was installed inside WSL."},
+    {stuck_driver, ON_WINDOWS,
+     "Restart Windows. If that does not help, look for the GPU's error in Device Manager, and "
+     "reinstall its driver."},
+    {stuck_driver, ON_MACOS,
+     "Restart the Mac. If that does not help, update macOS, which holds its drivers."},
+    {stuck_driver, ON_ANDROID,
+     "Restart the phone. If that does not help, update its system, which holds its drivers."},
+    {absent_driver, ON_WSL,
+     "Install or update the GPU's driver in Windows, which passes it on to WSL."},
+    {absent_driver, ON_WINDOWS, "Install the driver from the GPU's maker."},
+    {absent_driver, ON_MACOS,
+     "Use it through Metal, which comes with macOS; Vulkan needs MoltenVK."},
+    {absent_driver, ON_ANDROID,
+     "A phone's drivers come with its system, and may be closed to apps: try 'devpick doctor "
+     "--adb' from a computer."},
+    {closed_device, ON_ANDROID,
+     "It may be closed to apps: try 'devpick doctor --adb' from a computer."},
 };
 
 static enum system system_of(const struct dp_snapshot *snapshot)
 {
     static const char *const names[SYSTEMS] = {
-        [WINDOWS] = "windows", [MACOS] = "darwin", [ANDROID] = "android"};
-    for (enum system system = WINDOWS; snapshot->host.os && system < SYSTEMS; system++)
+        [ON_WINDOWS] = "windows", [ON_MACOS] = "darwin", [ON_ANDROID] = "android"};
+    for (enum system system = ON_WINDOWS; snapshot->host.os && system < SYSTEMS; system++)
         if (dp_equal(snapshot->host.os, names[system]))
             return system;
-    return dp_contains(dp_get_text_or(snapshot->json, "host.kernel", ""), "microsoft") ? WSL
-                                                                                       : LINUX;
+    return dp_contains(dp_get_text_or(snapshot->json, "host.kernel", ""), "microsoft") ? ON_WSL
+                                                                                       : ON_LINUX;
 }
 
 static const char *own_advice(const json_t *finding, enum system system)
 {
     for (size_t i = 0; i < DP_COUNT(remedies); i++)
         for (const char *const *id = remedies[i].ids; *id; id++)
-            if (dp_get_is(finding, "id", *id))
-                return remedies[i].advice[system];
+            if (remedies[i].system == system && dp_get_is(finding, "id", *id))
+                return remedies[i].advice;
     return NULL;
 }
 
@@ -67,24 +72,25 @@ static void adapt(const struct dp_exam *exam, json_t *finding, enum system syste
 {
     const char *fix = dp_get_text_or(finding, "fix", "");
     const char *variables = dp_after(fix, "unset ");
-    if (variables && system == WINDOWS) {
+    if (variables && system == ON_WINDOWS) {
         /* PowerShell and cmd have no way of doing that in common. */
         dp_put_format(finding, "advice", "Remove from the environment: %s.", variables);
         json_object_del(finding, "fix");
         return;
     }
-    if (variables || dp_after(fix, "devpick ") || (system == WSL && holds_in_wsl(exam, finding)))
+    if (variables || dp_after(fix, "devpick ") || (system == ON_WSL && holds_in_wsl(exam, finding)))
         return;
     const char *advice = own_advice(finding, system);
     dp_put_text(finding, "advice", advice);
-    if (advice || system != WSL || dp_after(fix, "sudo nvidia-smi"))
+    if (advice || system != ON_WSL || dp_after(fix, "sudo nvidia-smi"))
         json_object_del(finding, "fix");
 }
 
 void dp_adapt_to_system(struct dp_exam *exam)
 {
     enum system system = system_of(exam->snapshot);
-    for (size_t severity = 0; system != LINUX && severity < DP_COUNT(exam->findings); severity++) {
+    for (size_t severity = 0; system != ON_LINUX && severity < DP_COUNT(exam->findings);
+         severity++) {
         size_t index;
         json_t *finding;
         json_array_foreach (exam->findings[severity], index, finding)
