@@ -79,14 +79,16 @@ static enum owner owner_of(const void *code)
 static uint64_t site_of(void *const *frames, int count)
 {
     uint64_t site = 0;
+    bool is_products = false; /* not so as a sanitizer starts a thread */
     for (int i = 0; i < count; i++) {
         enum owner owner = owner_of(frames[i]);
         if (owner == FOREIGN)
             return 0;
+        is_products |= owner == PRODUCT;
         if (owner == PRODUCT || i < 5)
             site = site * 1000003 + (uintptr_t)frames[i] % PAGE;
     }
-    return site;
+    return is_products ? site : 0;
 }
 
 static bool decide(void *const *frames, int count)
