@@ -65,7 +65,8 @@ unsigned dp_standing(const struct dp_entrant *entrant, enum dp_standing part);
 /* The term that admitted it. */
 const struct dp_term *dp_term_of(const struct dp_contest *contest,
                                  const struct dp_entrant *entrant);
-/* A CUDA process can use only one MIG slice, so a slice works with others only if it is named. */
+/* Before driver 570 a CUDA process can use only one MIG slice, so a slice works with others only
+ * if it is named. */
 bool dp_is_lone_slice(const struct dp_contest *contest, const struct dp_entrant *entrant);
 /* The parts of a standing that count when a speed is unknown. */
 uint64_t dp_class_of(const struct dp_entrant *entrant);

@@ -23,7 +23,7 @@ static void add_rejection(const struct dp_contest *contest, const struct dp_entr
     else if (entrant->verdict == DP_GPU_EXISTS)
         dp_text_add(text, "a GPU is usable, and the CPU is not known to be faster");
     else if (entrant->verdict == DP_LONE_SLICE)
-        dp_text_add(text, "a CUDA process can use only one MIG slice");
+        dp_text_add(text, "before driver 570 a CUDA process can use only one MIG slice");
     else if (entrant->verdict == DP_TOO_OLD && dp_known(device->capability))
         dp_text_add(text, "compute capability %d.%d is below %d.%d", device->capability / 100,
                     device->capability % 100, request->min_capability / 100,

@@ -94,15 +94,17 @@ static void place_all(const struct dp_contest *contest, struct runner *runners, 
         if (contest->entrants[i].verdict == DP_ELIGIBLE)
             *end++ = (struct runner){.entrant = &contest->entrants[i]};
     qsort(runners, (size_t)(end - runners), sizeof *runners, leader_first);
-    for (struct runner *leader = runners, *next = runners; leader < end; leader++)
-        while (!leader->placed) {
-            while (next < end &&
-                   (next == leader || keeps_up(contest, next->entrant, leader->entrant)))
-                catch_up(&pack, next++);
-            struct runner *best = take_top(&pack);
-            best->placed = true;
-            *ranking++ = best->entrant;
-        }
+    for (struct runner *leader = runners, *next = runners;;) {
+        while (leader < end && leader->placed)
+            leader++;
+        while (next < end && keeps_up(contest, next->entrant, leader->entrant))
+            catch_up(&pack, next++);
+        if (!pack.size)
+            return;
+        struct runner *best = take_top(&pack);
+        best->placed = true;
+        *ranking++ = best->entrant;
+    }
 }
 
 struct dp_entrant **dp_contest_rank(const struct dp_contest *contest)

@@ -24,7 +24,7 @@ static void check_size(uint64_t bytes)
     require(bytes <= (uint64_t)DP_MAX_BYTES);
     require(succeeds(devpick_parse_size(devpick_format_size(bytes, text), &again)));
     /* It is rounded to a whole KiB or MiB, or to a tenth of a larger unit. */
-    double step = bytes < DP_KIB ? 0 : bytes < DP_MIB ? DP_KIB : DP_MIB;
+    double step = bytes < DP_KIB ? 0 : bytes < DP_MIB ? 0x1p10 : 0x1p20;
     require(fabs((double)again - (double)bytes) <=
             (bytes < DP_GIB ? step / 2 : (double)bytes * 0.05));
 }

@@ -224,7 +224,7 @@ static double seconds_for(const devpick_dispatcher *dispatcher, devpick_operatio
 static bool works_with(const devpick_cost *gpu, const devpick_cost *fastest)
 {
     enum dp_api api = gpu->device->routes[0].api;
-    return api == fastest->device->routes[0].api &&
+    return fastest->device && api == fastest->device->routes[0].api &&
            !(api == DP_API_CUDA && dp_get(gpu->device->json, "parent"));
 }
 

@@ -110,8 +110,9 @@ static devpick_select_options random_options(void)
         "auto", "gpu", "cuda", "vulkan,cuda", "vendor=amd,auto", "cuda:1,cuda:0,id=gpu2,gpu,cpu"};
     return (devpick_select_options){
         .spec = ANY_OF(specs),
-        .by = dp_strategy_name(random_below(2) ? DP_BY_SPEED : random_below(DP_BY_FIRST + 1)),
-        .workload = dp_purpose_name(random_below(DP_FOR_BANDWIDTH + 1)),
+        .by = dp_strategy_name(random_below(2) ? DP_BY_SPEED
+                                               : (enum dp_strategy)random_below(DP_BY_FIRST + 1)),
+        .workload = dp_purpose_name((enum dp_purpose)random_below(DP_FOR_BANDWIDTH + 1)),
         .min_capability = random_below(10) ? NULL : "8.6",
         .min_free = random_below(10) ? 0 : (uint64_t)DP_GIB,
         .count = (size_t)random_below(random_below(4) ? 3 : 9)};

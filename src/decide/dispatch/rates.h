@@ -10,7 +10,7 @@ struct dp_contender {
     const struct devpick_device *device;
     const char *spec;
     enum dp_api api;
-    bool lone;      /* a process that uses it can use no other like it */
+    bool lone;      /* dp_is_lone_slice() */
     unsigned alike; /* how many, from this one on, differ in nothing that a time depends on */
     /* What a report says. The texts are constants, or NULL. */
     const char *speeds_from[DP_TYPES];

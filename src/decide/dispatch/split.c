@@ -231,7 +231,7 @@ double dp_split_work(const struct dp_dispatcher *dispatcher, const struct dp_wor
                      double *shares)
 {
     double together = INFINITY;
-    double alone;
+    double alone = INFINITY;
     if (dispatcher->count > 2 && work->flops + work->bytes > 0) {
         /* In one pool, it seldom matters which GPU is the fastest. */
         size_t leader = dispatcher->is_one_pool ? 1 : dp_fastest_device(dispatcher, work, &alone);
@@ -240,7 +240,7 @@ double dp_split_work(const struct dp_dispatcher *dispatcher, const struct dp_wor
         double unbeaten;
         size_t count = draw_all(&division, dispatcher->contenders[leader].api, lines, &unbeaten);
         together = balance(&division, lines, count, shares);
-        if (together < (dispatcher->is_one_pool ? unbeaten : alone) * ALL_BUT_ROUNDING)
+        if (together < dp_smaller(unbeaten, alone) * ALL_BUT_ROUNDING)
             return together;
     }
     size_t fastest = dp_fastest_device(dispatcher, work, &alone);
