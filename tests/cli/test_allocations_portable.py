@@ -26,7 +26,8 @@ def probe_gave_up(result):
 
 def shows_a_failure(result):
     backends = json.loads(result.stdout)["backends"].values() if result.stdout else ()
-    return probe_gave_up(result) or any(backend["status"] == "failed" for backend in backends)
+    failed = any(backend["status"] == "failed" or "partial" in backend for backend in backends)
+    return failed or probe_gave_up(result)
 
 
 @pytest.mark.parametrize("api", ["opencl", "vulkan"])

@@ -34,7 +34,8 @@ LIBRARIES = [
     ("dxgi", "libdxgi.so.1", "dxgi.dll"),
     ("dxgi", "libpdh.so.1", "pdh.dll"),
 ]
-UNITS = ["children", *(name for name in UNIT_TESTS if name != "test_cuda")]  # that one uses dlopen
+# test_cuda uses dlopen.
+UNITS = ["children", "guard", *(name for name in UNIT_TESTS if name != "test_cuda")]
 # With the tests that are left out: colour codes under Wine, and names that no file has here.
 CLI_TESTS = {
     "test_merge": [],

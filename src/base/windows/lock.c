@@ -1,12 +1,14 @@
 /* Windows's locks differ from those that shared_file.h promises: they bar reading, stand in their
  * holder's own way, come off only as they were taken, and can be tested only by taking them. So
  * they lie beyond the data, each holder lists its own, and every step is taken inside a guard. */
+#include "base/clock.h"
 #include "base/shared_file.h"
 #include "base/windows/win32.h"
 
 #include <io.h>
 
 #define GUARD (UINT64_C(1) << 31)
+static const double GUARD_PATIENCE = 1; /* seconds; only a suspended holder stays so long */
 
 struct lock {
     struct lock *next;
@@ -43,19 +45,32 @@ static bool overlaps(const struct lock *lock, int file, struct dp_bytes bytes)
            bytes.first < lock->bytes.first + lock->bytes.count;
 }
 
-/* Enters the guard, and sets this holder's locks on those bytes aside. */
-static void enter(int file, struct dp_bytes bytes)
+/* Sets this holder's locks on those bytes aside, until settle(). */
+static void set_aside(int file, struct dp_bytes bytes)
 {
     AcquireSRWLockExclusive(&mutex);
-    OVERLAPPED place = at(GUARD);
-    LockFileEx(dp_win32_handle(file), LOCKFILE_EXCLUSIVE_LOCK, 0, 1, 0, &place);
     for (const struct lock *lock = own_locks; lock; lock = lock->next)
         if (overlaps(lock, file, bytes))
             drop(file, lock->bytes);
 }
 
-/* Takes them again, or forgets them, and leaves the guard. `added` may be NULL. */
-static void leave(int file, struct dp_bytes bytes, bool restore, struct lock *added)
+/* The same, inside the guard. False if another stays in it. */
+static bool enter(int file, struct dp_bytes bytes)
+{
+    const DWORD flags = LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY;
+    for (double deadline = dp_now() + GUARD_PATIENCE; dp_now() < deadline; dp_sleep(0.0002)) {
+        OVERLAPPED place = at(GUARD);
+        if (LockFileEx(dp_win32_handle(file), flags, 0, 1, 0, &place) ||
+            GetLastError() != ERROR_LOCK_VIOLATION) {
+            set_aside(file, bytes);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes them again, or forgets them. `added` may be NULL. */
+static void settle(int file, struct dp_bytes bytes, bool restore, struct lock *added)
 {
     struct lock **link = &own_locks;
     for (struct lock *lock; (lock = *link);)
@@ -66,23 +81,31 @@ static void leave(int file, struct dp_bytes bytes, bool restore, struct lock *ad
             free(lock);
         }
     *link = added;
+    ReleaseSRWLockExclusive(&mutex);
+}
+
+static void leave(int file, struct dp_bytes bytes, bool restore, struct lock *added)
+{
+    settle(file, bytes, restore, added);
     OVERLAPPED place = at(GUARD);
     UnlockFileEx(dp_win32_handle(file), 0, 1, 0, &place);
-    ReleaseSRWLockExclusive(&mutex);
 }
 
 devpick_status dp_shared_lock(int file, struct dp_bytes bytes, enum dp_lock_kind kind)
 {
-    if (kind == DP_UNLOCKED) {
-        enter(file, bytes);
-        leave(file, bytes, false, NULL);
+    if (kind == DP_UNLOCKED) { /* which needs no guard, since nothing is taken again */
+        set_aside(file, bytes);
+        settle(file, bytes, false, NULL);
         return DEVPICK_OK;
     }
     struct lock *lock = malloc(sizeof *lock);
     if (!lock)
         return dp_fail_memory();
     *lock = (struct lock){NULL, file, bytes, kind};
-    enter(file, bytes);
+    if (!enter(file, bytes)) {
+        free(lock);
+        return DEVPICK_ERROR_BUSY;
+    }
     DWORD error = take(file, bytes, kind) ? 0 : GetLastError();
     leave(file, bytes, error != 0, error ? NULL : lock);
     if (!error)
@@ -97,7 +120,8 @@ bool dp_shared_is_locked(int file, struct dp_bytes bytes, enum dp_lock_kind kind
 {
     if (file < 0)
         return false;
-    enter(file, bytes);
+    if (!enter(file, bytes))
+        return true;
     bool taken = take(file, bytes, kind);
     bool locked = !taken && GetLastError() == ERROR_LOCK_VIOLATION;
     if (taken)
