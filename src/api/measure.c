@@ -119,14 +119,11 @@ static void enrol_listed(struct session *session, const json_t *wanted)
 static devpick_status store_for(const struct dp_snapshot *data, const struct subject *subject,
                                 struct dp_route borrower)
 {
-    json_t *own = borrower.json;
-    borrower.json = json_object();
+    borrower.json = dp_shallow_copy(borrower.json);
     borrower.disturbed = subject->route->disturbed;
-    json_t *figures = dp_object_in(borrower.json, "measured");
+    json_t *figures = dp_shallow_copy(dp_get(subject->route->json, "measured"));
     dp_put_text(figures, "through", dp_api_name(subject->route->api));
-    if (json_object_update_missing(borrower.json, own) != 0 ||
-        json_object_update(figures, dp_get(subject->route->json, "measured")) != 0)
-        dp_note_out_of_memory();
+    dp_put(borrower.json, "measured", figures);
     devpick_status status = dp_settle(DEVPICK_OK);
     if (status == DEVPICK_OK)
         status = dp_measurement_save(data, subject->device, &borrower);
@@ -243,7 +240,7 @@ static devpick_status run_remotely(struct session *session)
 {
     devpick_snapshot *snapshot = session->snapshot;
     const struct subject *end = session->subjects + session->count;
-    json_t *request = json_copy(snapshot->remote_request);
+    json_t *request = dp_shallow_copy(snapshot->remote_request);
     dp_put_flag(request, "fresh", false);
     dp_put(request, "duration", json_real(session->options->duration_seconds));
     for (const struct subject *subject = session->subjects; subject < end; subject++)

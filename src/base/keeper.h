@@ -14,6 +14,5 @@ struct dp_kept {
 /* Lets `file` pass through exec. Since programs close descriptors that they do not know, a detached
  * process holds it too, and `folder`, until this one ends. */
 devpick_status dp_keep_across_exec(struct dp_kept kept);
-devpick_status dp_keeper_start(int file, int watch);
 
 #endif

@@ -3,7 +3,6 @@
 #include "base/process.h"
 
 #include "base/clock.h"
-#include "base/keeper.h"
 #include "base/os.h"
 #include "base/windows/launch.h"
 
@@ -233,11 +232,4 @@ void dp_os_exit_now(void)
 {
     TerminateProcess(GetCurrentProcess(), 0);
     _exit(0);
-}
-
-devpick_status dp_keeper_start(int file, int watch)
-{
-    (void)file, (void)watch;
-    return dp_fail(DEVPICK_ERROR_FAILED,
-                   "Windows has no exec: hold the lease while the program runs");
 }
