@@ -48,7 +48,8 @@ static devpick_status read_file(const char *place, struct dp_http *http, struct 
     if (!status)
         status = dp_gguf_read(&stream, gguf);
     dp_stream_close(&stream);
-    return status ? dp_hub_explain(place, status) : find_part(gguf, part);
+    dp_hub_explain(place, status);
+    return status ? status : find_part(gguf, part);
 }
 
 static devpick_status read_part(const struct dp_path *first, struct part part, struct dp_http *http,
