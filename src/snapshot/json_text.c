@@ -170,11 +170,11 @@ static bool sanitize_tree(json_t *tree, int depth)
 devpick_status dp_json_parse(const char *name, const struct dp_text *content, json_t **tree)
 {
     *tree = NULL;
+    if (!content->length)
+        return dp_fail(DEVPICK_ERROR_FILE, "%s is empty", name);
     const char *start = dp_after(content->data, "\xEF\xBB\xBF");
     if (!start)
         start = content->data;
-    if (!content->length)
-        return dp_fail(DEVPICK_ERROR_FILE, "%s is empty", name);
     json_error_t error;
     size_t length = content->length - (size_t)(start - content->data);
     *tree = load(start, length, JSON_REJECT_DUPLICATES, &error);

@@ -35,7 +35,7 @@ static void check_round_trip(devpick_fleet *fleet)
         require(succeeds(
             devpick_fleet_open(&(devpick_snapshot_options){.machine = path.text}, &again)));
         list_names(again, &names_again);
-        require(strcmp(names.data, names_again.data) == 0);
+        require(strcmp(dp_text_get(&names), dp_text_get(&names_again)) == 0);
         require(!devpick_value_count(devpick_fleet_problems(again)));
         devpick_fleet_free(again);
     }
