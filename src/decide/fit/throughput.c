@@ -105,7 +105,7 @@ struct dp_fit_throughput dp_fit_throughput(const struct dp_fit_model *model,
         if (!dp_known(dp_speed_for(device, route, DP_FOR_BANDWIDTH).value))
             result.unmeasured[result.unmeasured_count++] = route->spec;
     }
-    if (isfinite(seconds.at_start)) {
+    if (isfinite(seconds.at_start) && seconds.at_start > 0) {
         result.at_start = 1 / seconds.at_start;
         result.when_full = 1 / (seconds.at_start + seconds.for_context);
     }
