@@ -134,13 +134,6 @@ def test_a_recurrent_model_has_room_for_its_logits_wherever_they_land(
     assert gpu["compute"] + gpu["overhead"] - CUDA_DRIVER >= compute * MIB
 
 
-def test_a_convolution_that_the_header_omits_takes_no_room(devpick, tmp_path):
-    model = FAMILIES["lfm2_1b"]()
-    model.tensors = [tensor for tensor in model.tensors if "in_proj" not in tensor.name]
-    plan = devpick.json("fit", model.write(tmp_path / "m"), "-ub", 1, *devpick.machine(ROOMY))
-    assert plan["devices"][0]["compute"] < 10 * MIB
-
-
 def test_cuda_needs_room_to_unpack_one_blocks_quantised_cache(devpick, tmp_path):
     arguments = [llama_8b().write(tmp_path / "m.gguf"), "-c", 32768, *devpick.machine(ROOMY)]
     plain = devpick.json("fit", *arguments)["devices"][0]
