@@ -122,11 +122,12 @@ devpick_status dp_folder_make(const char *path)
     devpick_status status = DEVPICK_OK;
     for (char *slash = partial.text; *slash && (slash = strpbrk(slash + 1, dp_slashes));) {
         *slash = '\0';
-        if (dp_os_make_folder(partial.text, false) || errno == EEXIST ||
-            dp_folder_exists(partial.text))
+        int error = dp_os_make_folder(partial.text, false) ? 0 : errno;
+        if (!error || error == EEXIST || dp_folder_exists(partial.text))
             status = DEVPICK_OK;
         else if (status == DEVPICK_OK)
-            status = fail_on("make the folder", partial.text);
+            status = dp_fail(DEVPICK_ERROR_FILE, "cannot make the folder %s: %s", partial.text,
+                             dp_reason(error).text);
         *slash = '/';
     }
     return status;

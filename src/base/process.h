@@ -33,7 +33,8 @@ devpick_status dp_child_fork(dp_work *work, void *line, struct dp_child *child);
 void dp_copies_serve(int argc, char **argv, dp_work *const *works);
 
 /* Waits until one of the children sends, closes or is found to have ended, or dp_now() reaches
- * `deadline`. Returns false if `parent`, a channel or -1, was closed meanwhile. */
+ * `deadline`. Returns false if `parent`, a channel or -1, was closed meanwhile, or if memory ran
+ * out. */
 bool dp_children_wait(struct dp_child *children, size_t count, int parent, double deadline);
 /* The next whole line that it has sent, or NULL. Valid until the next wait. */
 char *dp_child_line(struct dp_child *child);

@@ -1,6 +1,7 @@
 """Failed allocations in listing this machine or another, in the probe, and in the runtime."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -21,7 +22,9 @@ def essence(result):
 
 def blames_a_back_end(result):
     backends = json.loads(result.stdout)["backends"].values() if result.returncode == 0 else []
-    return any(b["status"] == "failed" and "memory" in b["detail"] for b in backends)
+    # Without memory, dlerror() leaves out why it cannot load a library.
+    causes = re.compile("memory|cannot load")
+    return any(b["status"] == "failed" and causes.search(b["detail"]) for b in backends)
 
 
 def cold_start(devpick):

@@ -133,6 +133,11 @@ def test_a_fault_at_any_step_of_storing_keeps_the_old_figures(devpick, record, f
     assert list(record.parent.glob("*.json.*")) == []
 
 
+def test_a_folder_that_cannot_be_made_is_named_with_the_cause(devpick):
+    devpick.use_nvidia(ONE)
+    assert "/state: No space left" in on_failing_disk(devpick, "full", 1, "cuda:0")
+
+
 def test_64_callers_at_once_agree(devpick, record):
     """Some read while others probe afresh, and one measures."""
     env = {"DEVPICK_TIMEOUT": "100"}

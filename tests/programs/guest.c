@@ -243,12 +243,12 @@ static void do_nothing(int signal_number)
 /* Takes the steps with no descriptor to spare, then with one, and so on. */
 static void with_few_descriptors(FILE *out)
 {
-    int held[MOST_DESCRIPTORS];
+    int held[MOST_DESCRIPTORS] = {0};
     size_t count = 0;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){MOST_DESCRIPTORS, MOST_DESCRIPTORS});
     while ((held[count] = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0)
         count++;
-    for (int round = 0; round < 8; round++) {
+    for (int round = 0; round < 8 && count; round++) {
         print_steps(out);
         fputs("\f", out);
         close(held[--count]);

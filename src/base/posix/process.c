@@ -134,17 +134,19 @@ static bool has_ended(const struct dp_child *child)
             ending.si_pid != 0);
 }
 
-static void receive(struct dp_child *child, bool ended)
+/* False if memory ran out, and bytes were lost. */
+static bool receive(struct dp_child *child, bool ended)
 {
     char chunk[32768];
     ssize_t count = recv(child->channel, chunk, sizeof chunk, MSG_DONTWAIT);
-    if (count < 0 && (errno == EINTR || (errno == EAGAIN && !ended)))
-        return;
     size_t before = child->received.length;
-    if (count > 0 && before < DP_MAX_RECEIVED)
+    if (count > 0 && before < DP_MAX_RECEIVED) {
         dp_text_add_bytes(&child->received, chunk, (size_t)count);
-    if (child->received.length == before)
+        return child->received.length > before;
+    }
+    if (count >= 0 || (errno != EINTR && (errno != EAGAIN || ended)))
         hang_up(child);
+    return true;
 }
 
 static int poll_time(double deadline)
@@ -163,13 +165,13 @@ bool dp_children_wait(struct dp_child *children, size_t count, int parent, doubl
         watched[i] = (struct pollfd){.fd = children[i].channel, .events = POLLIN};
     watched[count] = (struct pollfd){.fd = parent, .events = POLLHUP}; /* macOS has to be asked */
     bool quiet = poll(watched, (nfds_t)count + 1, poll_time(deadline)) <= 0;
+    bool go_on = !watched[count].revents;
     /* A process that a child started may keep its channel open after its end. */
     for (size_t i = 0; i < count; i++)
         if (watched[i].revents || (quiet && children[i].channel >= 0 && has_ended(&children[i])))
-            receive(&children[i], quiet);
-    bool parent_listens = !watched[count].revents;
+            go_on &= receive(&children[i], quiet);
     free(watched);
-    return parent_listens;
+    return go_on;
 }
 
 bool dp_child_send(const struct dp_child *child, const struct dp_text *text, double patience)

@@ -37,10 +37,9 @@ static char **variables_without(const char *const *names)
  * or reaps all children itself. */
 static char **through_shell(const char *const *argv)
 {
-    static const char *const shell[] = {
-        _PATH_BSHELL, "-c",
-        "if command -v \"$0\" >/dev/null; then \"$0\" \"$@\" 3>&-; echo $? >&3; "
-        "else echo missing >&3; fi"};
+    static const char script[] = "command -v \"$0\" >/dev/null || { echo missing >&3; exit; }; "
+                                 "\"$0\" \"$@\" 3>&-; echo $? >&3";
+    static const char *const shell[] = {_PATH_BSHELL, "-c", script};
     size_t count = 0;
     while (argv[count])
         count++;
