@@ -213,6 +213,10 @@ def test_a_device_that_gives_no_queue_is_released_and_passed_over(mac):
 
 def test_running_out_of_memory_while_opening_keeps_no_device(mac):
     mac.use(RADEON, UHD)
+    # Behind another allocator, LeakSanitizer does not know the dynamic linker's own blocks.
+    suppressions = mac.devpick.folder / "not-leaks"
+    suppressions.write_text("leak:ld-linux\n")
+    mac.devpick.env["LSAN_OPTIONS"] = f"suppressions={suppressions}:print_suppressions=0"
 
     def answer(result):
         assert mac.logged("held")[-1] == 0
