@@ -25,8 +25,8 @@
     }
 
 #define OBJECT(type, request_type, make, end)                                                      \
-    MAKES(make, (VkDevice device, const request_type *request, ALLOCATOR, type *made), device,     \
-          request)                                                                                 \
+    MAKES(make, (VkDevice device, const request_type *request, ALLOCATOR, __typeof__(type) *made), \
+          device, request)                                                                         \
     ENDS(end, (VkDevice device, type object, ALLOCATOR), device, object)
 #define CREATED(kind) OBJECT(Vk##kind, Vk##kind##CreateInfo, vkCreate##kind, vkDestroy##kind)
 
@@ -113,7 +113,8 @@ VkResult vkWaitForFences(VkDevice device, uint32_t count, const VkFence *fences,
     return code ? code : result;
 }
 
-#define OF_GPU(name, type) CANNOT_FAIL(name, (VkPhysicalDevice gpu, type * answer), gpu, answer)
+#define OF_GPU(name, type)                                                                         \
+    CANNOT_FAIL(name, (VkPhysicalDevice gpu, __typeof__(type) *answer), gpu, answer)
 OF_GPU(vkGetPhysicalDeviceProperties2, VkPhysicalDeviceProperties2)
 OF_GPU(vkGetPhysicalDeviceFeatures, VkPhysicalDeviceFeatures)
 OF_GPU(vkGetPhysicalDeviceFeatures2, VkPhysicalDeviceFeatures2)

@@ -36,7 +36,7 @@ LIBRARIES = [
 ]
 # test_cuda uses dlopen.
 UNITS = ["children", "guard", *(name for name in UNIT_TESTS if name != "test_cuda")]
-# With the tests that are left out: colour codes under Wine, and names that no file has here.
+# With the tests that are left out: colour codes, names that no file has here, and Python.
 CLI_TESTS = {
     "test_merge": [],
     "test_fit_command": [
@@ -44,7 +44,7 @@ CLI_TESTS = {
         "a_command_keeps_the_spaces",
         "no_command_is_printed",
     ],
-    "test_snapshot_files": [],
+    "test_snapshot_files": ["null_is_missing_in_python"],
 }
 
 
