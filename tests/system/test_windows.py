@@ -135,7 +135,7 @@ def luid(number):
 
 @pytest.mark.parametrize("name", UNITS)
 def test_unit(launchers, name):
-    succeed(launchers / name)
+    succeed(launchers / name, cwd=launchers)
 
 
 @pytest.mark.parametrize("name", CLI_TESTS)
