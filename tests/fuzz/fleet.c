@@ -3,6 +3,7 @@
 #include "snapshot/json.h"
 #include "support/fuzz.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,12 +63,14 @@ static void ask(devpick_fleet *fleet, const char *hosts)
 /* A long range is a few bytes of input and a second of honest work, which would starve the rest. */
 static bool has_long_range(const uint8_t *data, size_t size)
 {
-    size_t digits = 0, ranges = 0;
+    size_t ranges = 0, bound = 0;
+    bool in_bound = false;
     for (size_t i = 0; i < size; i++) {
-        bool is_digit = data[i] >= '0' && data[i] <= '9';
-        digits = data[i] == '-' ? 1 : digits && is_digit ? digits + 1 : 0;
-        ranges = data[i] == '\n' ? 0 : ranges + (digits == 2);
-        if (digits > 3 || ranges > 2)
+        in_bound = data[i] == '-' || (in_bound && data[i] >= '0' && data[i] <= '9');
+        bound = in_bound && data[i] != '-' ? 10 * bound + data[i] - '0' : 0;
+        ranges =
+            data[i] == '\n' ? 0 : ranges + (data[i] == '[' && i + 1 < size && isdigit(data[i + 1]));
+        if (bound > 9 || ranges > 2)
             return true;
     }
     return false;
