@@ -25,7 +25,12 @@ def devices(result):
 
 def says_so(result):
     """A starved dlerror() loses its cause, and a probe that cannot read its request just ends."""
-    causes = "out of memory", "cannot load lib", "devpick-probe exited with status 1"
+    causes = (
+        "out of memory",
+        "allocate memory",
+        "cannot load lib",
+        "devpick-probe exited with status 1",
+    )
     return any(cause in result.stdout + result.stderr for cause in causes)
 
 
