@@ -65,7 +65,7 @@ def test_a_full_standard_output_is_a_failure(devpick, catalog, verb):
     source = ("--catalog", catalog.folder) if "catalog" in verb else devpick.machine(host("a"))
     with open("/dev/full", "w") as full:
         process = devpick.start(*verb.split(), *source, stdout=full)
-        assert "No space left" in process.communicate()[1]
+        assert "cannot write" in process.communicate()[1]
     assert process.returncode == 1
 
 
