@@ -40,7 +40,7 @@ endif()
 
 include(cmake/platform.cmake)
 platform_sources(library_sources src)
-set(probe_sources ${PROJECT_SOURCE_DIR}/src/probe/main.c ${PROJECT_SOURCE_DIR}/src/probe/far_end.c)
+platform_sources(probe_sources src/probe_program)
 list(REMOVE_ITEM library_sources ${probe_sources})
 set(platform ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
 add_library(devpick_objects OBJECT ${library_sources})

@@ -1,9 +1,9 @@
 /* devpick-probe. This process never loads a driver, so it can always report on those that do. */
 #include "base/clock.h"
 #include "base/process.h"
-#include "probe/far_end.h"
 #include "probe/job.h"
 #include "probe/protocol.h"
+#include "probe_program/far_end.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "probe/far_end.h"
+#include "probe_program/far_end.h"
 
 #include "api/handles.h"
 #include "probe/protocol.h"
