@@ -18,9 +18,8 @@ static int open_attribute(const char *path)
 /* Takes out what an editor or a transfer on Windows adds, and tells the tracer of the rest. */
 static void accept_text(const char *path, char *text)
 {
-    const char *in = dp_after(text, "\xEF\xBB\xBF");
     char *out = text;
-    for (in = in ? in : text; *in; in++)
+    for (const char *in = text + dp_bom_length(text); *in; in++)
         if (*in != '\r')
             *out++ = *in;
     *out = '\0';

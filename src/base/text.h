@@ -25,6 +25,8 @@ char *dp_trim(char *text);
 char *dp_split(char **cursor, char separator);
 /* If `text` begins with `prefix`, what follows it; else NULL. */
 const char *dp_after(const char *text, const char *prefix);
+/* The length of the byte order mark that it begins with, or 0. */
+size_t dp_bom_length(const char *text);
 
 /* These three ignore letter case. */
 bool dp_equal(const char *a, const char *b);

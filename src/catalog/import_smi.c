@@ -169,7 +169,7 @@ static char *next_line(char **rest)
     char *end = line + strcspn(line, "\r\n");
     *rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
     *end = '\0';
-    return line + (dp_after(line, "\xEF\xBB\xBF") ? 3 : 0);
+    return line + dp_bom_length(line);
 }
 
 static devpick_status read_lines(devpick_catalog *catalog, const char *name, char *text)

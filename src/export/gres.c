@@ -13,23 +13,18 @@ struct node {
     bool has_mig;
 };
 
-static bool is_from(const struct devpick_device *gpu, const char *vendor)
-{
-    return gpu->vendor && dp_equal(gpu->vendor, vendor);
-}
-
 /* "" if the snapshot does not say. NVIDIA's minor numbers follow neither PCI nor CUDA order. */
 static struct dp_word device_file(const struct devpick_device *gpu)
 {
     struct dp_word file = {""};
     const char *render = dp_after(dp_get_text_or(gpu->json, "render_node", ""), "/dev/dri/renderD");
     int64_t minor = dp_get_integer(gpu->json, "apis.0.properties.minor_number");
-    if (is_from(gpu, "nvidia") && dp_known(minor))
+    if (dp_is_from(gpu, "nvidia") && dp_known(minor))
         snprintf(file.text, sizeof file.text, "/dev/nvidia%lld", (long long)minor);
     else if (render && dp_scan_integer(&render, 10, &minor) && !*render)
         snprintf(file.text, sizeof file.text, "/dev/dri/renderD%lld", (long long)minor);
-    else if (!is_from(gpu, "nvidia") && dp_known(gpu->pci) && dp_get(gpu->json, "kernel_driver") &&
-             !dp_get(gpu->json, "parent"))
+    else if (!dp_is_from(gpu, "nvidia") && dp_known(gpu->pci) &&
+             dp_get(gpu->json, "kernel_driver") && !dp_get(gpu->json, "parent"))
         snprintf(file.text, sizeof file.text, "/dev/dri/by-path/pci-%s-render",
                  dp_pci_text(gpu->pci).text);
     return file;
@@ -66,11 +61,11 @@ static void gather(struct node *node)
     const struct dp_snapshot *snapshot = node->part->snapshot;
     const struct devpick_device *end = snapshot->devices + snapshot->device_count;
     for (const struct devpick_device *gpu = snapshot->devices; gpu < end; gpu++)
-        node->has_mig |= gpu->state == DP_PARTITIONED && is_from(gpu, "nvidia");
+        node->has_mig |= gpu->state == DP_PARTITIONED && dp_is_from(gpu, "nvidia");
     for (const struct devpick_device *gpu = snapshot->devices; gpu < end; gpu++) {
         if (gpu->kind == DP_DISCRETE && dp_is_faulty(gpu))
             leave_out(node->part, gpu, gpu->state == DP_LOST ? "it is lost" : "it is broken");
-        else if (!dp_is_schedulable(snapshot, gpu) || (node->has_mig && is_from(gpu, "nvidia")))
+        else if (!dp_is_schedulable(snapshot, gpu) || (node->has_mig && dp_is_from(gpu, "nvidia")))
             continue;
         else if (!*device_file(gpu).text)
             leave_out(node->part, gpu, "its device file is not known");
@@ -123,10 +118,10 @@ static void add_links(const struct node *node, const struct devpick_device *gpu)
 /* Without a flag, Slurm sets every vendor's variable. */
 static const char *flag_of(const struct devpick_device *gpu)
 {
-    return is_from(gpu, "nvidia")  ? "nvidia_gpu_env"
-           : is_from(gpu, "amd")   ? "amd_gpu_env"
-           : is_from(gpu, "intel") ? "intel_gpu_env"
-                                   : "opencl_env";
+    return dp_is_from(gpu, "nvidia")  ? "nvidia_gpu_env"
+           : dp_is_from(gpu, "amd")   ? "amd_gpu_env"
+           : dp_is_from(gpu, "intel") ? "intel_gpu_env"
+                                      : "opencl_env";
 }
 
 static void add_summary(const struct node *node, const char *start)

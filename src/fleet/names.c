@@ -141,9 +141,7 @@ devpick_status dp_names_load(const char *path, json_t *names)
     devpick_status status = dp_file_read(path, 16 * DP_MIB, &content);
     if (status == DEVPICK_OK && strlen(content.data) < content.length)
         status = dp_fail(DEVPICK_ERROR_FILE, "%s is not UTF-8 text: save it as UTF-8", path);
-    char *cursor = content.data;
-    if (cursor && dp_after(cursor, "\xEF\xBB\xBF"))
-        cursor += 3;
+    char *cursor = content.data ? content.data + dp_bom_length(content.data) : NULL;
     for (char *at = cursor; at && (at = strchr(at, '\r')); at++)
         *at = at[1] == '\n' ? ' ' : '\n';
     size_t number = 1;

@@ -241,7 +241,7 @@ static devpick_status read_text(struct dp_splitter *splitter, const char *label,
 
 static char *skip_mark(char *text)
 {
-    return dp_after(text, "\xEF\xBB\xBF") ? text + 3 : text;
+    return text + dp_bom_length(text);
 }
 
 static devpick_status read_line(struct dp_splitter *splitter, const char *label, char *text,

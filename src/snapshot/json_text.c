@@ -172,12 +172,9 @@ devpick_status dp_json_parse(const char *name, const struct dp_text *content, js
     *tree = NULL;
     if (!content->length)
         return dp_fail(DEVPICK_ERROR_FILE, "%s is empty", name);
-    const char *start = dp_after(content->data, "\xEF\xBB\xBF");
-    if (!start)
-        start = content->data;
+    size_t start = dp_bom_length(content->data);
     json_error_t error;
-    size_t length = content->length - (size_t)(start - content->data);
-    *tree = load(start, length, JSON_REJECT_DUPLICATES, &error);
+    *tree = load(content->data + start, content->length - start, JSON_REJECT_DUPLICATES, &error);
     if (asked_for > MAX_TREE)
         return dp_fail(DEVPICK_ERROR_FILE,
                        "%s has too many values: it is over the limit of %s in memory", name,

@@ -107,6 +107,11 @@ devpick_status dp_route_set_measured(struct dp_route *route, json_t *measured);
 const char *dp_kind_name(enum dp_kind kind);
 const char *dp_state_name(enum dp_state state);
 
+static inline bool dp_is_from(const struct devpick_device *device, const char *vendor)
+{
+    return device->vendor && dp_equal(device->vendor, vendor);
+}
+
 static inline bool dp_is_gpu(const struct devpick_device *device)
 {
     return device->kind == DP_DISCRETE || device->kind == DP_INTEGRATED;

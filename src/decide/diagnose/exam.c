@@ -48,11 +48,6 @@ void dp_finding_advise_host(const struct dp_exam *exam, json_t *finding, const c
                       advice);
 }
 
-bool dp_is_from(const struct devpick_device *device, const char *vendor)
-{
-    return device->vendor && dp_equal(device->vendor, vendor);
-}
-
 bool dp_exam_any_gpu(const struct dp_exam *exam, const char *vendor,
                      bool (*test)(const struct devpick_device *device))
 {

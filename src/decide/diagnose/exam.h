@@ -28,7 +28,6 @@ void dp_finding_fix_with(json_t *finding, const char *before, const char *word, 
 void dp_finding_advise_host(const struct dp_exam *exam, json_t *finding, const char *advice,
                             const char *fix);
 
-bool dp_is_from(const struct devpick_device *device, const char *vendor);
 /* Whether the snapshot has a GPU that passes the test; a NULL `vendor` is any. */
 bool dp_exam_any_gpu(const struct dp_exam *exam, const char *vendor,
                      bool (*test)(const struct devpick_device *device));

@@ -1,10 +1,9 @@
 /* With no header to go by: plans for a lean and a heavy dense model of the given size. */
 #include "decide/fit/plan.h"
 
-#include "base/file.h"
-
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #define FEWEST_PARAMETERS 1e7
 #define MOST_PARAMETERS 5e12
@@ -36,10 +35,11 @@ static const struct build {
 static devpick_status read_parameters(const char *text, double *count)
 {
     static const char *const units[] = {"m", "b", "t"};
-    struct dp_path copy = dp_path("%s", text);
-    const char *cursor = dp_trim(copy.text);
-    if (dp_scan_decimal(&cursor, count)) {
-        char *unit = dp_trim(copy.text + (cursor - copy.text));
+    char copy[256];
+    dp_copy(copy, sizeof copy, text);
+    const char *cursor = dp_trim(copy);
+    if (strlen(text) < sizeof copy && dp_scan_decimal(&cursor, count)) {
+        char *unit = dp_trim(copy + (cursor - copy));
         for (size_t i = 0; i < DP_COUNT(units); i++)
             *count *= dp_equal(unit, units[i]) ? pow(1000, (double)i + 2) : 1;
         bool read = !*unit || (!unit[1] && dp_contains("mbt", unit));
