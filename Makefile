@@ -3,10 +3,10 @@ VENV := .venv
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 TESTS = tests/cli
-NVIDIA_HEADERS = $(abspath $(wildcard $(VENV)/lib/python*/site-packages/nvidia/cu13/include))
+WITH_TESTS = -DDEVPICK_NVIDIA_INCLUDE_DIR=$(abspath $(wildcard $(VENV)/lib/python*/site-packages/nvidia/cu13/include))
 PYTEST = DEVPICK_BUILD=$(abspath $(BUILD)) $(VENV)/bin/python -B -m pytest
 
-.PHONY: all probe run test test-system test-sanitize faults fuzz lint format bench gpu-check clean build-tests tools
+.PHONY: all probe run test test-system test-sanitize test-threads faults fuzz lint format bench gpu-check clean build-tests tools
 MAKEFLAGS += --no-print-directory
 
 define build
@@ -53,7 +53,7 @@ tools:
 
 build-tests: tools
 	@scripts/unpack-headers $(BUILD)/headers
-	$(call build,-DDEVPICK_NVIDIA_INCLUDE_DIR=$(NVIDIA_HEADERS))
+	$(call build,$(WITH_TESTS))
 
 test: build-tests
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
@@ -70,6 +70,14 @@ SANITIZED = BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DDEVPICK_SANITI
 test-sanitize:
 	$(MAKE) test $(SANITIZED)
 
+test-threads: override BUILD := $(BUILD)-thread-sanitize
+test-threads: tools
+	$(call build,-DDEVPICK_SANITIZE=thread $(WITH_TESTS),--target devpick double_cuda double_nvml \
+	    double_opencl tests/guest tests/runtime tests/lease tests/fleet tests/catalog_compare)
+	scripts/without-gpus env $(PYTEST) --basetemp=$(BUILD)/pytest -n $(JOBS) \
+	    -k "threads or fleet or catalog" tests/cli/test_guest.py tests/cli/test_runtime.py \
+	    tests/cli/test_lease.py tests/cli/test_fleet_answers.py tests/cli/test_catalog.py
+
 # `make test` fails a sample of the allocations. This fails them all.
 faults:
 	ALLOCATIONS=$${ALLOCATIONS:-all} $(MAKE) test $(SANITIZED) TESTS="tests/cli/test_allocations_*.py"
@@ -77,9 +85,8 @@ faults:
 SECONDS = 300
 fuzz: tools
 	@scripts/install-packages fuzz
-	@cmake -S . -B $(BUILD)-fuzz -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang \
-	    -DDEVPICK_FUZZ=ON -DDEVPICK_SANITIZE=address,undefined,float-cast-overflow \
-	    -DDEVPICK_NVIDIA_INCLUDE_DIR=$(NVIDIA_HEADERS) >/dev/null
+	@cmake -S . -B $(BUILD)-fuzz -G Ninja --log-level=WARNING $(CMAKE_FLAGS) $(WITH_TESTS) >/dev/null \
+	    -DCMAKE_C_COMPILER=clang -DDEVPICK_FUZZ=ON -DDEVPICK_SANITIZE=address,undefined,float-cast-overflow
 	@$(VENV)/bin/python -B tests/fuzz/support/campaign.py $(BUILD)-fuzz $(SECONDS) $(ONLY)
 
 lint: build-tests
@@ -115,4 +122,4 @@ wheel: tools
 	$(VENV)/bin/pip wheel --quiet --disable-pip-version-check --wheel-dir $(BUILD)/dist .
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-fuzz
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-thread-sanitize $(BUILD)-fuzz

@@ -34,6 +34,7 @@ add_vendor_double(hip ${HIP_INCLUDE_DIR} OUTPUT_NAME amdhip64 SOVERSION 6
                   COMPILE_DEFINITIONS __HIP_PLATFORM_AMD__)
 add_vendor_double(intel ${DRM_INCLUDE_DIR} OUTPUT_NAME intel)
 
+include(doubles/faulty.cmake)
 include(doubles/metal.cmake)
 
 if(NOT CMAKE_CROSSCOMPILING)

@@ -67,6 +67,13 @@ static json_t *redeem(const json_t *shelf, int64_t ticket)
     return ticket <= FIRST_TICKET ? json_array_get(shelf, (size_t)(FIRST_TICKET - ticket)) : NULL;
 }
 
+/* Threads share these trees, and json_incref() reads the count before it adds atomically. */
+static json_t *share(json_t *tree)
+{
+    __atomic_add_fetch(&tree->refcount, 1, __ATOMIC_ACQUIRE);
+    return tree;
+}
+
 void dp_pool_restore(const struct dp_pool *pool, json_t *document)
 {
     for (size_t i = 0; json_is_array(document) && i < json_array_size(document); i++)
@@ -76,7 +83,7 @@ void dp_pool_restore(const struct dp_pool *pool, json_t *document)
         json_t *tree =
             json_is_integer(child) ? redeem(pool->trees, json_integer_value(child)) : NULL;
         if (tree && strstr(json_object_iter_key(at), "properties"))
-            json_object_iter_set(document, at, tree);
+            json_object_iter_set_new(document, at, share(tree));
         else if (json_is_object(child) || json_is_array(child))
             dp_pool_restore(pool, child);
     }

@@ -1,5 +1,3 @@
-include(${CMAKE_CURRENT_LIST_DIR}/faulty.cmake)
-
 # The Metal back end on Linux: doubles, and the product with a Mac's registry. All go in metal/.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=include
                 OUTPUT_VARIABLE compiler_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
