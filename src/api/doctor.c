@@ -11,7 +11,8 @@ struct devpick_diagnosis {
     json_t *report;
 };
 
-devpick_status dp_compare_with_catalog(devpick_snapshot *snapshot, const char *folder)
+/* Gives each measured GPU the key `catalog`: how it compares with others of its model. */
+static devpick_status compare_with_catalog(devpick_snapshot *snapshot, const char *folder)
 {
     devpick_catalog *catalog;
     /* Without a home there is no default catalog, and the other checks still count. */
@@ -41,7 +42,7 @@ static devpick_status examine(const devpick_diagnose_options *options, devpick_d
     devpick_status status = dp_snapshot_take(
         &source, (struct dp_snapshot_extras){.surroundings = true}, &diagnosis->snapshot);
     if (status == DEVPICK_OK)
-        status = dp_compare_with_catalog(diagnosis->snapshot, options->catalog);
+        status = compare_with_catalog(diagnosis->snapshot, options->catalog);
     if (status != DEVPICK_OK)
         return status;
     struct dp_snapshot *snapshot = &diagnosis->snapshot->data;

@@ -49,8 +49,6 @@ struct devpick_selection {
 devpick_status dp_check_reserved(const uint64_t *reserved, size_t count);
 /* Parses options, which may be NULL, under DEVPICK_DEVICE. dp_request_free() is always due. */
 devpick_status dp_read_request(const devpick_select_options *options, struct dp_request *request);
-/* Gives each measured GPU the key `catalog`: how it compares with others of its model. */
-devpick_status dp_compare_with_catalog(devpick_snapshot *snapshot, const char *folder);
 /* Hands finished text to a caller, or frees it if the status is a failure. */
 devpick_status dp_hand_over(devpick_status status, struct dp_text *text, char **result);
 
