@@ -168,6 +168,9 @@ def test_a_phones_gpu(devpick, root, tmp_path):
     files = {"sys/class/misc/mali0/device/gpuinfo": "Mali-G78 20 cores r1p1 0x9202"}
     (mali,) = cards(devpick, trees.write(tmp_path / "other", files))
     assert (mali["name"], mali["kind"], mali["compute_units"]) == ("Mali-G78", "integrated", 20)
+    files = {"sys/class/misc/mali0/device/gpuinfo": "Mali-T88x MP12 r2p0 0x0880"}
+    (mali,) = cards(devpick, trees.write(tmp_path / "older", files))
+    assert (mali["name"], mali["compute_units"]) == ("Mali-T88x", 12)
 
 
 def test_a_wild_clock_costs_only_the_rated_speeds(devpick, root):

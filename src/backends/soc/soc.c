@@ -16,7 +16,7 @@ static json_t *add_gpu(json_t *report, const char *vendor, const char *kernel_dr
     return sighting;
 }
 
-/* The busy and the whole time of the last window; both are 0 while it is powered down. */
+/* The busy and the whole time of the last window. */
 static int64_t adreno_load(const char *text)
 {
     int64_t busy;
@@ -37,6 +37,8 @@ static void sight_adreno(const char *folder, json_t *report)
     const char *number = model ? dp_after(model, "Adreno") : NULL; /* "Adreno740v2" */
     if (number)
         dp_put_format(sighting, "name", "Adreno %.*s", (int)strcspn(number, "v"), number);
+    /* Once it is powered down, the last window stays until a read has cleared it. */
+    dp_attribute_text(folder, "gpubusy", buffer, sizeof buffer);
     dp_put_integer(sighting, "utilization",
                    adreno_load(dp_attribute_text(folder, "gpubusy", buffer, sizeof buffer)));
 }
@@ -45,10 +47,12 @@ static void sight_mali(const char *folder, json_t *report)
 {
     json_t *sighting = add_gpu(report, "arm", "mali");
     char buffer[128];
-    /* "Mali-G78 20 cores r1p1 0x9202" */
+    /* "Mali-G78 20 cores r1p1 0x9202", or from older drivers "Mali-T88x MP12 r2p0 0x0880" */
     char *cursor = dp_attribute_text(folder, "device/gpuinfo", buffer, sizeof buffer);
     const char *name = dp_split(&cursor, ' ');
     const char *count = dp_split(&cursor, ' ');
+    if (count && dp_after(count, "MP"))
+        count += strlen("MP");
     int64_t cores;
     if (count && dp_scan_integer(&count, 10, &cores)) {
         dp_put_text(sighting, "name", name);
