@@ -35,14 +35,15 @@ struct dp_findings {
 struct dp_backend {
     const char *name;
     enum dp_api api;
-    const char *vendor; /* the only one whose GPUs it touches, or NULL */
+    const char *vendor; /* the only one whose GPUs it may wake: NULL for any, "" for none */
 
     /* Beside its libraries, these steer the driver, and so key the cache. NULL ends each list. */
     const char *const *variable_prefixes;
     const char *const *path_variables;   /* they name manifests, or folders of them */
     const char *const *manifest_folders; /* "~" is the home folder */
 
-    /* Reads files alone, so it runs in the caller, under any root, and is never cached. */
+    /* Reads only files that never wait on a card, so it runs in the caller, under any root, and is
+     * never cached. */
     void (*scan)(const char *root, json_t *report);
     /* Whether to run the probe, given what the scans found; by default, if `api` is wanted. */
     bool (*applies)(const json_t *scanned, dp_api_set apis);

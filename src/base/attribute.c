@@ -129,10 +129,3 @@ int64_t dp_node_memory(const char *root, int64_t node, const char *key)
     return dp_field_kib(dp_attribute_text(root, name.text, buffer, sizeof buffer),
                         dp_path("Node %lld %s", (long long)node, key).text);
 }
-
-int64_t dp_node_of_nvidia_card(const char *root, const char *address)
-{
-    char buffer[512];
-    struct dp_path name = dp_path("proc/driver/nvidia/gpus/%s/numa_status", address);
-    return dp_field_number(dp_attribute_text(root, name.text, buffer, sizeof buffer), "Node");
-}

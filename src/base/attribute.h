@@ -19,7 +19,5 @@ int64_t dp_field_number(const char *lines, const char *key);
 int64_t dp_field_kib(const char *lines, const char *key);
 /* A NUMA node's "MemTotal" or "MemFree" in bytes, or DP_UNKNOWN. */
 int64_t dp_node_memory(const char *root, int64_t node, const char *key);
-/* On POWER9 and Grace, NVIDIA's driver adds a card's memory to the kernel's as a NUMA node. */
-int64_t dp_node_of_nvidia_card(const char *root, const char *address);
 
 #endif

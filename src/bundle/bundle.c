@@ -1,5 +1,6 @@
 #include "bundle/bundle.h"
 
+#include "backends/drm/conditions.h"
 #include "base/system.h"
 #include "bundle/capture.h"
 #include "bundle/tar.h"
@@ -47,8 +48,11 @@ devpick_status dp_bundle_save(const json_t *snapshot, const char *root, const ch
     struct dp_text tar = {0};
     dp_tar_add_folder(&tar, FOLDER);
     add_snapshot(&aliases, snapshot, &tar);
+    /* What the probe waited for in vain would hang this process. */
+    dp_conditions_spare(dp_get_is(snapshot, "backends.kernel.status", "timeout"));
     if (root && dp_has_linux_files(root))
         status = dp_capture(root, &aliases, FOLDER, &tar);
+    dp_conditions_spare(false);
     dp_tar_finish(&tar);
     if ((status = dp_settle(status)) == DEVPICK_OK)
         status = dp_file_replace_bytes(path, tar.data, tar.length, true);

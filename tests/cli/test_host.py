@@ -123,6 +123,8 @@ def test_memory_on_a_gpus_numa_node_is_not_the_hosts_to_spend(devpick, root):
         "proc/driver/nvidia/gpus/0004:05:00.0/numa_status": "Node:      255\nStatus:    online",
         "proc/driver/nvidia/gpus/0004:06:00.0/numa_status": "Node:      -1\nStatus:    disabled",
         "sys/devices/system/node/node255/meminfo": f"Node 255 MemFree:  {15 << 20} kB",
+        "sys/devices/system/node/node0/meminfo": f"Node 0 MemFree:  {40 << 20} kB",
+        "sys/devices/system/node/has_cpu": "0",
     }
     assert host_of(devpick, trees.write(root, files))["memory"]["available"] == 45 * GIB
 

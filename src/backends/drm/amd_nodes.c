@@ -146,6 +146,18 @@ static void describe_whole(const struct survey *survey, struct span span, json_t
         dp_put_integer(dp_object_in(card, "memory"), "total", bytes);
 }
 
+static bool is_divided(const struct dp_kfd *kfd, struct span span, const json_t *card)
+{
+    if (span.count > 1 || span.nodes->pci != dp_kfd_card(span.nodes))
+        return true;
+    /* A job that is given only the first partition has no other sign of the rest. */
+    const char *folder = dp_get_text(card, "awake_at");
+    if (!kfd->partial || !folder)
+        return false;
+    struct dp_path mode = dp_amdgpu_partition_mode(dp_path("%s%s", kfd->root, folder).text);
+    return *mode.text && !dp_equal(mode.text, "SPX");
+}
+
 static void add_card(const struct survey *survey, struct span span)
 {
     enum { MI300A = 0x74a0 };
@@ -160,8 +172,7 @@ static void add_card(const struct survey *survey, struct span span)
     }
     if (node->product == MI300A || dp_amd_is_apu(node->target))
         dp_sighting_put_kind(card, DP_INTEGRATED);
-    bool divided = span.count > 1 || node->pci != dp_kfd_card(node) ||
-                   !dp_equal(dp_get_text_or(card, "partition_mode", "SPX"), "SPX");
+    bool divided = is_divided(&survey->kfd, span, card);
     if (divided)
         dp_sighting_put_state(card, DP_PARTITIONED, "use its partitions");
     describe_whole(survey, span, card);
@@ -185,7 +196,6 @@ static void arrange_pools(json_t *card)
         if (dp_get(vram, "total"))
             dp_put(gtt, "carve_out", json_incref(vram));
         dp_put(card, "memory", json_incref(gtt));
-        json_object_del(card, "pcie");
     }
     json_object_del(card, "gtt");
 }

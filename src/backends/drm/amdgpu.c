@@ -55,13 +55,24 @@ static void put_sensors(const char *sensors, json_t *sighting)
                 (double)dp_attribute_number(sensors, "power1_cap") / 1e6);
 }
 
-static void put_conditions(const struct dp_card *card, const char *sensors)
+struct dp_path dp_amdgpu_partition_mode(const char *folder)
 {
+    char buffer[32];
+    const char *mode =
+        dp_attribute_text(folder, "current_compute_partition", buffer, sizeof buffer);
+    return dp_path("%s", mode && dp_contains(mode, "PX") ? mode : "");
+}
+
+void dp_amdgpu_put_conditions(const struct dp_card *card)
+{
+    dp_put_text(card->sighting, "partition_mode", dp_amdgpu_partition_mode(card->folder).text);
+    dp_card_put_link(card);
+    struct dp_path sensors = dp_card_entry(card->folder, "hwmon", "hwmon");
     int64_t load = dp_attribute_number(card->folder, "gpu_busy_percent");
     dp_put_integer(card->sighting, "utilization", load <= 100 ? load : DP_UNKNOWN);
-    if (*sensors)
-        put_sensors(sensors, card->sighting);
-    put_throttling(card, sensors);
+    if (*sensors.text)
+        put_sensors(sensors.text, card->sighting);
+    put_throttling(card, sensors.text);
     char buffer[128];
     const char *errors =
         dp_attribute_text(card->folder, "ras/umc_err_count", buffer, sizeof buffer);
@@ -78,18 +89,10 @@ void dp_amdgpu_describe(const struct dp_card *card)
     dp_put_text(sighting, "name",
                 dp_attribute_text(card->folder, "product_name", buffer, sizeof buffer));
     dp_amd_put_name(sighting, dp_attribute_number(card->folder, "revision"));
-    const char *mode =
-        dp_attribute_text(card->folder, "current_compute_partition", buffer, sizeof buffer);
-    if (mode && dp_contains(mode, "PX"))
-        dp_put_text(sighting, "partition_mode", mode);
-
     struct dp_path sensors = dp_card_entry(card->folder, "hwmon", "hwmon");
     /* Only an APU has a sensor for the north bridge's voltage. */
     if (*sensors.text && dp_file_exists(dp_path("%s/in1_input", sensors.text).text))
         dp_sighting_put_kind(sighting, DP_INTEGRATED);
     put_pool(card, "vram", dp_object_in(sighting, "memory"));
     put_pool(card, "gtt", dp_object_in(sighting, "gtt"));
-    dp_card_put_link(card);
-    if (card->awake)
-        put_conditions(card, sensors.text);
 }

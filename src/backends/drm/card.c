@@ -79,7 +79,7 @@ static struct dp_path outer_port(const char *folder)
 
 void dp_card_put_link(const struct dp_card *card)
 {
-    if (!card->awake || !dp_get_is(card->sighting, "kind", "discrete"))
+    if (!dp_get_is(card->sighting, "kind", "discrete"))
         return;
     struct dp_path port = outer_port(card->folder);
     json_t *pcie = dp_object_in(card->sighting, "pcie");
@@ -87,6 +87,8 @@ void dp_card_put_link(const struct dp_card *card)
     dp_put_integer(pcie, "width", width(port.text, "current_link_width"));
     dp_put_integer(pcie, "max_generation", generation(port.text, "max_link_speed"));
     dp_put_integer(pcie, "max_width", width(port.text, "max_link_width"));
+    if (!json_object_size(pcie))
+        json_object_del(card->sighting, "pcie");
 }
 
 bool dp_driver_passes_through(const char *kernel_driver)

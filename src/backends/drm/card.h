@@ -20,13 +20,17 @@ json_t *dp_card_add(json_t *report, int64_t address, int64_t vendor, int64_t pro
 struct dp_path dp_card_entry(const char *folder, const char *subfolder, const char *prefix);
 /* The render node of this machine's card at a PCI address; "" if it has none. */
 struct dp_path dp_card_render_node(const char *address);
-/* Sets `pcie`, if it is awake. */
-void dp_card_put_link(const struct dp_card *card);
 bool dp_driver_passes_through(const char *kernel_driver);
 
-/* Each adds what its kernel driver's own files say. */
+/* Adds what amdgpu keeps in memory: the name, and the sizes and use of the pools. */
 void dp_amdgpu_describe(const struct dp_card *card);
-void dp_intel_describe(const struct dp_card *card);
+/* These wait on the card, so they are for conditions.c. */
+void dp_amdgpu_put_conditions(const struct dp_card *card);
+void dp_intel_put_conditions(const struct dp_card *card);
+void dp_card_put_link(const struct dp_card *card);
+/* Such as "SPX", for a card that is whole; "" if it cannot be divided. It waits while the mode is
+ * being switched. */
+struct dp_path dp_amdgpu_partition_mode(const char *folder);
 /* Adds what KFD knows to the cards in a report, and adds their partitions. */
 void dp_amd_add_nodes(const char *root, json_t *report);
 

@@ -1,5 +1,5 @@
 /* GPUs as Linux sees them, whether or not any driver works. */
-#include "backends/drm/card.h"
+#include "backends/drm/conditions.h"
 #include "base/tree.h"
 
 #include <string.h>
@@ -29,17 +29,6 @@ static bool is_gpu(const char *folder, const struct function *function)
     bool second_head = function->class >> 8 == OTHER_DISPLAY && (function->address & 7) != 0;
     bool foreign = function->class >> 16 == ACCELERATOR && function->vendor != DP_PCI_AMD;
     return is_gpu_class(function->class) && !second_head && !foreign && !is_virtual(folder);
-}
-
-static void put_coherent_memory(const struct dp_card *card, int64_t address)
-{
-    int64_t node = dp_node_of_nvidia_card(card->root, dp_pci_text(address).text);
-    if (!dp_known(node))
-        return;
-    json_t *memory = dp_object_in(card->sighting, "memory");
-    dp_put_integer(memory, "numa_node", node);
-    int64_t bytes = dp_node_memory(card->root, node, "MemTotal");
-    dp_put_integer(memory, "total", bytes ? bytes : DP_UNKNOWN);
 }
 
 /* A captured tree may have a copy in place of the link, or nothing. "" if none is bound. */
@@ -85,10 +74,7 @@ static void sight(const char *root, const char *folder, struct function function
         dp_put_flag(sighting, "asleep", true);
     if (strcmp(driver.text, "amdgpu") == 0)
         dp_amdgpu_describe(&card);
-    else if (strcmp(driver.text, "i915") == 0 || strcmp(driver.text, "xe") == 0)
-        dp_intel_describe(&card);
-    else if (strcmp(driver.text, "nvidia") == 0)
-        put_coherent_memory(&card, function.address);
+    dp_conditions_offer(&card);
 }
 
 /* Any entry that was lost when a tree was saved may be a GPU's. */

@@ -1,5 +1,5 @@
 /* Why a card that the kernel shows cannot be used. */
-#include "backends/drm/card.h"
+#include "backends/drm/conditions.h"
 #include "backends/drm/pci_names.h"
 #include "backends/failure.h"
 #include "base/system.h"
@@ -24,12 +24,10 @@ bool dp_node_refuses(const char *node, bool may_open, json_t *owner)
     return true;
 }
 
-static struct dp_path nvidia_node(const char *address, const struct dp_findings *findings)
+static struct dp_path nvidia_node(const char *address, int64_t minor,
+                                  const struct dp_findings *findings)
 {
-    char buffer[2048];
     struct dp_path folder = dp_path("/proc/driver/nvidia/gpus/%s", address);
-    const char *facts = dp_attribute_text(folder.text, "information", buffer, sizeof buffer);
-    int64_t minor = dp_field_number(facts, "Device Minor");
     if (dp_known(minor))
         return dp_path("/dev/nvidia%lld", (long long)minor);
     /* NVIDIA's container runtime hides the folders of the cards that it does not pass in. */
@@ -38,18 +36,19 @@ static struct dp_path nvidia_node(const char *address, const struct dp_findings 
     return withheld ? folder : dp_path("/dev/nvidiactl");
 }
 
-static bool is_denied(json_t *device, bool asleep, const struct dp_findings *findings)
+/* Opening a node can start the card, or hang. access() asks the job's device rules too. */
+static bool is_denied(json_t *device, const struct dp_findings *findings)
 {
     const char *address = dp_get_text_or(device, "pci", "");
-    /* Opening NVIDIA's node starts the card, which can take seconds, or hang. */
     if (dp_get_is(device, "kernel_driver", "nvidia"))
-        return dp_node_refuses(nvidia_node(address, findings).text, false, device);
+        return dp_node_refuses(nvidia_node(address, dp_get_integer(device, "minor"), findings).text,
+                               false, device);
     const char *node = dp_get_text(device, "render_node");
-    return dp_node_refuses(node ? node : dp_card_render_node(address).text, !asleep, device) ||
+    return dp_node_refuses(node ? node : dp_card_render_node(address).text, false, device) ||
            (dp_get(device, "gfx_target") && dp_node_refuses("/dev/kfd", false, device));
 }
 
-static void explain_unreached(json_t *device, bool asleep, const struct dp_findings *findings)
+static void explain_unreached(json_t *device, const struct dp_findings *findings)
 {
     const char *driver = dp_get_text(device, "kernel_driver");
     if (dp_get_is(device, "kind", dp_kind_name(DP_DISPLAY)))
@@ -58,7 +57,7 @@ static void explain_unreached(json_t *device, bool asleep, const struct dp_findi
         dp_sighting_put_state(device, DP_HIDDEN, "it is set aside for a virtual machine");
     else if (!driver)
         dp_sighting_put_state(device, DP_BROKEN, "no kernel driver is bound to it");
-    else if (dp_drivers_were_asked(findings) && is_denied(device, asleep, findings))
+    else if (dp_drivers_were_asked(findings) && is_denied(device, findings))
         dp_sighting_put_state(device, DP_DENIED, NULL);
     else
         dp_explain_unreached(device, findings);
@@ -68,12 +67,14 @@ void dp_card_explain(json_t *device, const struct dp_findings *findings)
 {
     if (!dp_get(device, "pci") || !dp_has_linux_files(findings->root))
         return;
+    dp_conditions_add(device, findings);
     if (!dp_get(device, "name"))
         dp_pci_put_name(device);
     bool asleep = dp_get_flag(device, "asleep");
     json_object_del(device, "asleep");
     if (!dp_get(device, "state") && !dp_has_open_route(device))
-        explain_unreached(device, asleep, findings);
+        explain_unreached(device, findings);
+    json_object_del(device, "minor");
     if (asleep && !dp_get(device, "state"))
         dp_sighting_put_state(device, DP_ASLEEP, "it is powered down until it is used");
 }

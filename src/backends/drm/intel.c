@@ -31,9 +31,8 @@ static void put_throttling(const struct dp_card *card)
     }
 }
 
-void dp_intel_describe(const struct dp_card *card)
+void dp_intel_put_conditions(const struct dp_card *card)
 {
     dp_card_put_link(card);
-    if (card->awake)
-        put_throttling(card);
+    put_throttling(card);
 }

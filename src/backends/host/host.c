@@ -97,18 +97,17 @@ static int64_t zfs_cache(const char *root)
     return dp_least(dp_most(values[0] - values[1], 0), DP_MAX_BYTES);
 }
 
-/* The kernel counts the memory of a GPU that is a NUMA node as available too. */
+/* On POWER9 and Grace, a GPU's memory is a NUMA node, which the kernel counts as available too.
+ * `numa_status` exists only there. It would name the node, but takes the driver's locks. */
 static int64_t free_on_gpus(const char *root)
 {
-    struct dp_listing cards = dp_list(dp_path("%s/proc/driver/nvidia/gpus", root).text, "");
-    int64_t sum = 0;
-    for (size_t i = 0; i < cards.count; i++) {
-        int64_t node = dp_node_of_nvidia_card(root, cards.names[i]);
-        if (dp_known(node))
-            sum = dp_least(sum + dp_most(dp_node_memory(root, node, "MemFree"), 0), DP_MAX_BYTES);
-    }
+    struct dp_path folder = dp_path("%s/proc/driver/nvidia/gpus", root);
+    struct dp_listing cards = dp_list(folder.text, "");
+    bool are_nodes = false;
+    for (size_t i = 0; i < cards.count && !are_nodes; i++)
+        are_nodes = dp_file_exists(dp_path("%s/%s/numa_status", folder.text, cards.names[i]).text);
     dp_listing_free(&cards);
-    return sum;
+    return are_nodes ? dp_topology_free_without_cpus(root) : 0;
 }
 
 static void read_memory(const char *root, const struct dp_cgroup_limits *limits, json_t *memory)

@@ -108,6 +108,18 @@ int64_t dp_topology_memory(const char *root)
     return sum ? sum : DP_UNKNOWN;
 }
 
+int64_t dp_topology_free_without_cpus(const char *root)
+{
+    struct dp_cpuset all =
+        numbered_entries(dp_path("%s/sys/devices/system/node", root).text, "node");
+    struct dp_cpuset with_cpus = numa_nodes(root);
+    int64_t sum = 0;
+    for (int node = -1; (node = dp_cpuset_next(&all, node)) >= 0;)
+        if (!dp_cpuset_has(&with_cpus, node))
+            sum = dp_least(sum + dp_most(dp_node_memory(root, node, "MemFree"), 0), DP_MAX_BYTES);
+    return sum;
+}
+
 static void put_list(json_t *cpu, const char *key, const struct dp_cpuset *set)
 {
     struct dp_text list = {0};

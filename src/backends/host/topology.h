@@ -12,5 +12,7 @@ void dp_topology_put_share(json_t *cpu, const struct dp_cpuset *usable,
                            const struct dp_cpuset *workers, double quota);
 /* The bytes in the NUMA nodes that have CPUs, or DP_UNKNOWN. */
 int64_t dp_topology_memory(const char *root);
+/* The free bytes in the others. */
+int64_t dp_topology_free_without_cpus(const char *root);
 
 #endif

@@ -218,7 +218,9 @@ void dp_check_drivers(struct dp_exam *exam)
     const json_t *backend;
     json_object_foreach ((json_t *)exam->backends, name, backend) {
         report_unloadable(exam, name, backend);
-        if (!dp_backend_is_down(backend))
+        /* NVIDIA's files in /proc wait for the locks that its libraries wait for. */
+        if (!dp_backend_is_down(backend) ||
+            (dp_equal(name, "kernel") && dp_get_is(exam->backends, "nvml.status", "timeout")))
             continue;
         if (dp_equal(name, "cuda"))
             report_cuda(exam, backend);
