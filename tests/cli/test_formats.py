@@ -39,6 +39,28 @@ def test_the_manuals_example_follows_the_schema_and_loads(devpick):
     assert devpick.out("select", "--machine", "-", input=example) == "cuda:0"
 
 
+def test_the_schema_allows_as_many_devices_as_devpick(devpick):
+    cards = [{"id": str(n), "kind": "discrete"} for n in range(1024)]
+    listed = devpick.json("list", *devpick.machine({"format": 1, "devices": cards}))
+    SCHEMA.validate(listed)
+    listed["devices"].append({"id": "one more", "kind": "discrete"})
+    assert not SCHEMA.is_valid(listed)
+
+
+def test_the_schema_knows_borrowed_figures_and_partial_listings():
+    def snapshot(through, partial):
+        route = {"api": "hip", "measured": {"through": through}}
+        return {
+            "format": 1,
+            "devices": [{"id": "a", "kind": "discrete", "apis": [route]}],
+            "backends": {"opencl": {"status": "ok", "partial": partial}},
+        }
+
+    SCHEMA.validate(snapshot("opencl", True))
+    assert not SCHEMA.is_valid(snapshot(True, True))
+    assert not SCHEMA.is_valid(snapshot("opencl", "yes"))
+
+
 def test_captured_machines_follow_the_schema(devpick, tmp_path):
     archives = sorted(shared("captures", "roots").iterdir())
     for archive in archives:
