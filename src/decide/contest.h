@@ -33,7 +33,6 @@ struct dp_entrant {
     const struct devpick_device *device;
     const struct dp_route *route; /* NULL unless the spec names it and it is usable */
     enum dp_verdict verdict;
-    bool taken;
     uint64_t standing; /* a byte for each enum dp_standing, the first highest */
     struct dp_speed speed;
     double figure; /* more is better */

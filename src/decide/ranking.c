@@ -24,9 +24,9 @@ static bool wins_tie(const struct dp_entrant *a, const struct dp_entrant *b)
     return strcmp(a->device->id, b->device->id) < 0;
 }
 
-static bool remains(const struct dp_entrant *entrant)
+static bool is_eligible(const struct dp_entrant *entrant)
 {
-    return entrant->verdict == DP_ELIGIBLE && !entrant->taken;
+    return entrant->verdict == DP_ELIGIBLE;
 }
 
 struct dp_entrant *dp_contest_best(const struct dp_contest *contest)
@@ -34,11 +34,11 @@ struct dp_entrant *dp_contest_best(const struct dp_contest *contest)
     struct dp_entrant *end = contest->entrants + contest->snapshot->device_count;
     struct dp_entrant *leader = NULL;
     for (struct dp_entrant *entrant = contest->entrants; entrant < end; entrant++)
-        if (remains(entrant) && (!leader || leads(entrant, leader)))
+        if (is_eligible(entrant) && (!leader || leads(entrant, leader)))
             leader = entrant;
     struct dp_entrant *best = leader;
     for (struct dp_entrant *entrant = contest->entrants; leader && entrant < end; entrant++)
-        if (remains(entrant) && keeps_up(contest, entrant, leader) && wins_tie(entrant, best))
+        if (is_eligible(entrant) && keeps_up(contest, entrant, leader) && wins_tie(entrant, best))
             best = entrant;
     return best;
 }
@@ -91,7 +91,7 @@ static void place_all(const struct dp_contest *contest, struct runner *runners, 
 {
     struct runner *end = runners;
     for (size_t i = 0; i < contest->snapshot->device_count; i++)
-        if (contest->entrants[i].verdict == DP_ELIGIBLE)
+        if (is_eligible(&contest->entrants[i]))
             *end++ = (struct runner){.entrant = &contest->entrants[i]};
     qsort(runners, (size_t)(end - runners), sizeof *runners, leader_first);
     for (struct runner *leader = runners, *next = runners;;) {

@@ -8,10 +8,9 @@
 /* Under "speed", figures of at least this share of the best count as equal. */
 #define DP_CLOSE_ENOUGH 0.9
 
-/* The best eligible entrant that is not taken, or NULL. */
+/* The first in that order, or NULL. */
 struct dp_entrant *dp_contest_best(const struct dp_contest *contest);
-/* All the eligible, taken or not, with NULL after the last; for free(). NULL, noted for
- * dp_settle(), if memory runs out. */
+/* All of them, then NULL; for free(). NULL, noted for dp_settle(), if memory runs out. */
 struct dp_entrant **dp_contest_rank(const struct dp_contest *contest);
 
 #endif

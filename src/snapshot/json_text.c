@@ -47,8 +47,7 @@ static json_free_t host_free;
 static _Thread_local bool parsing, starved;
 static _Thread_local size_t asked_for;
 
-/* After one failure the rest of a parse gets no memory, and so ends. Other callers see no change.
- */
+/* After one failure the rest of a parse gets no memory, and so ends. Others see no change. */
 static void *watchful_malloc(size_t size)
 {
     if (!parsing)

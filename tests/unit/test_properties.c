@@ -187,7 +187,7 @@ static json_t *compare_with_picking_in_turn(const struct dp_choice *choice)
     struct dp_entrant **ranking = dp_contest_rank(&choice->contest);
     for (struct dp_entrant **next = ranking; *next; next++) {
         assert_ptr_equal(*next, dp_contest_best(&choice->contest));
-        (*next)->taken = true;
+        (*next)->verdict = DP_TAKEN;
     }
     assert_null(dp_contest_best(&choice->contest));
     free(ranking);

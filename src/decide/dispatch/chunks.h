@@ -1,5 +1,4 @@
-/* How work is cut to fit a device's budget. A verdict does this for each device, so it is inline.
- */
+/* How work is cut to fit a device's budget. Inline, since a verdict does it for each device. */
 #ifndef DP_DECIDE_DISPATCH_CHUNKS_H
 #define DP_DECIDE_DISPATCH_CHUNKS_H
 

@@ -10,7 +10,7 @@ static const double LEAST_SECONDS = 1e-15;
 
 /* The time of a GPU, or of each of several that are alike, as fixed + (share - held) / speed. */
 struct line {
-    unsigned index; /* of the first */
+    unsigned index; /* of the first among the contenders */
     unsigned gpus;
     double fixed; /* its launch, and the input that every GPU needs */
     double speed;
@@ -21,7 +21,7 @@ struct line {
 struct division {
     const struct dp_dispatcher *dispatcher;
     struct dp_work work;
-    double rows;         /* no share is less than one */
+    double rows;         /* of the side that is divided; a share is at least one of them */
     double common_bytes; /* which every GPU needs */
     double divided_bytes;
 };
@@ -87,6 +87,7 @@ static void hold_what_fits(struct line *line, const struct division *division)
     line->fixed = dp_device_seconds(rates, &copied);
 }
 
+/* As aim(), for a share that is over the budget or starts from a held one. */
 static double aim_through_chunks(struct line *line, const struct division *division)
 {
     const struct dp_rates *rates = rates_of(line, division);
@@ -233,7 +234,7 @@ double dp_split_work(const struct dp_dispatcher *dispatcher, const struct dp_wor
     double together = INFINITY;
     double alone = INFINITY;
     if (dispatcher->count > 2 && work->flops + work->bytes > 0) {
-        /* In one pool, it seldom matters which GPU is the fastest. */
+        /* The fastest GPU gives the API. In one pool any does, which often spares the search. */
         size_t leader = dispatcher->is_one_pool ? 1 : dp_fastest_device(dispatcher, work, &alone);
         struct division division = divide(dispatcher, work);
         struct line lines[DP_MAX_DEVICES];

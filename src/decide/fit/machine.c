@@ -181,16 +181,15 @@ void dp_fit_machine_pool(struct dp_fit_machine *machine, const struct dp_fit_gpu
 }
 
 /* Goes through the ranking, as far as the CPU if that was asked for. */
-static void admit_ranked(struct dp_fit_machine *machine, struct dp_contest *contest)
+static void admit_ranked(struct dp_fit_machine *machine, const struct dp_contest *contest)
 {
     struct dp_entrant **ranking = dp_contest_rank(contest);
     for (size_t place = 0; ranking && ranking[place]; place++) {
-        struct dp_entrant *best = ranking[place];
+        const struct dp_entrant *best = ranking[place];
         const struct dp_term *term = dp_term_of(contest, best);
         bool named = term->type != DP_TERM_AUTO;
         if (best->device->kind == DP_CPU && named)
             break;
-        best->taken = true;
         if (!dp_is_gpu(best->device))
             continue;
         struct dp_fit_gpu *gpu = &machine->gpus[machine->gpu_count++];
@@ -203,9 +202,12 @@ static void admit_ranked(struct dp_fit_machine *machine, struct dp_contest *cont
 
 static void list_the_rest(struct dp_fit_machine *machine, const struct dp_contest *contest)
 {
+    bool admitted[DP_MAX_DEVICES + 1] = {0};
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        admitted[machine->gpus[i].device - machine->snapshot->devices] = true;
     for (size_t i = 0; i < machine->snapshot->device_count; i++) {
         const struct devpick_device *device = contest->entrants[i].device;
-        if (contest->entrants[i].taken || !dp_is_gpu(device))
+        if (admitted[i] || !dp_is_gpu(device))
             continue;
         struct dp_fit_gpu *gpu = &machine->gpus[machine->gpu_count++];
         *gpu = (struct dp_fit_gpu){.device = device};
