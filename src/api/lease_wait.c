@@ -1,6 +1,7 @@
 /* Waiting for a lease: when to ask the drivers again, when to tell the caller, when to stop. */
 #include "api/lease.h"
 #include "backends/backend.h"
+#include "base/cancel.h"
 #include "base/clock.h"
 
 #include <math.h>
@@ -23,6 +24,7 @@ struct waiter {
     double probe_gap;
     uint64_t probed_holders;
     double told_at;
+    devpick_status outcome;
 };
 
 devpick_status dp_lease_snapshot(const devpick_lease_options *options, bool again,
@@ -160,6 +162,23 @@ static devpick_status stay_in_queue(struct waiter *wait)
     return status;
 }
 
+static void wait_for_turn(void *context)
+{
+    struct waiter *wait = context;
+    while ((wait->outcome = look(wait)) == DEVPICK_ERROR_BUSY)
+        if ((wait->outcome = stay_in_queue(wait)) != DEVPICK_OK)
+            break;
+    dp_vigil_stop(&wait->bid->lease->vigil);
+}
+
+/* Else the pulse would go on, and keep the cards for a thread that is gone. */
+static void leave_queue(void *context)
+{
+    devpick_lease *lease = ((struct waiter *)context)->bid->lease;
+    dp_vigil_stop(&lease->vigil);
+    dp_ledger_leave(&lease->ledger);
+}
+
 devpick_status dp_bid_win(struct dp_bid *bid, bool may_probe)
 {
     const devpick_lease_options *options = bid->options;
@@ -168,10 +187,6 @@ devpick_status dp_bid_win(struct dp_bid *bid, bool may_probe)
         .bid = bid, .may_probe = may_probe, .start = dp_now(), .probe_gap = FIRST_PROBE_GAP};
     wait.probed_at = wait.seen_at = wait.start;
     wait.deadline = wait.start + fmax(options->no_wait ? 0 : patience, GRACE_SECONDS);
-    devpick_status status;
-    while ((status = look(&wait)) == DEVPICK_ERROR_BUSY)
-        if ((status = stay_in_queue(&wait)) != DEVPICK_OK)
-            break;
-    dp_vigil_stop(&bid->lease->vigil);
-    return status;
+    dp_run_or_undo(wait_for_turn, leave_queue, &wait);
+    return wait.outcome;
 }

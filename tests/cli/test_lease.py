@@ -54,6 +54,18 @@ def test_programs_and_the_command_share_one_queue(server):
     later.cards()
 
 
+def test_a_thread_that_is_cancelled_leaves_the_queue(server):
+    uuids = server.fit(1)
+    holder = server.hold()
+    program = server.spawn("abandon", "pause", program=PROGRAM)
+    eventually(lambda: server.waiters() == [program.pid])
+    program.process.stdin.write(b"\n")
+    assert program.line() == "abandoned"
+    assert server.waiters() == []
+    holder.end()
+    assert server.grant() == uuids
+
+
 def test_a_childs_release_leaves_the_parent_its_lease(server, steps):
     server.fit(1)
     assert steps("take fork try") == ["cuda:0 71", "forked", BUSY]

@@ -4,6 +4,7 @@
  * - release, keep, variables: does so with the newest lease.
  * - threads: eight try at once, and keep what they get.
  * - crowd: eight wait, hold and release in a loop, while this one forks.
+ * - abandon: a thread waits for a lease, and is cancelled once a line comes.
  * - fork: a child releases its copies and ends.
  * - orphan: a child keeps its copies until standard input ends.
  * - deaf, mute: ignores SIGCHLD; closes the standard streams.
@@ -87,6 +88,17 @@ static void race(void)
         pthread_join(threads[i], NULL);
         say(attempts[count++].line);
     }
+}
+
+static void abandon(void)
+{
+    pthread_t thread;
+    void *ending = NULL;
+    pthread_create(&thread, NULL, take, &attempts[count]);
+    getchar();
+    pthread_cancel(thread);
+    pthread_join(thread, &ending);
+    say(ending == PTHREAD_CANCELED ? "abandoned" : "returned");
 }
 
 static void release_all(void)
@@ -173,6 +185,8 @@ static void step(const char *name)
         say("released");
     } else if (strcmp(name, "fork") == 0 || strcmp(name, "orphan") == 0) {
         fork_child(name[0] == 'o');
+    } else if (strcmp(name, "abandon") == 0) {
+        abandon();
     } else if (strcmp(name, "crowd") == 0) {
         crowd();
     } else if (strcmp(name, "keep") == 0 && newest) {
