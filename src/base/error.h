@@ -20,7 +20,7 @@ const char *dp_error_message(void);
 void dp_note_out_of_memory(void);
 devpick_status dp_settle(devpick_status status);
 /* The same note for an errno, if it is a want of memory or descriptors: many readers take a file
- * that will not open for one that is absent. */
+ * that will not open for one that is absent. Writers report their own failures, and note none. */
 void dp_note_shortage(int error);
 /* The errno that is noted, or 0. What was built since may be incomplete, and must not be stored. */
 int dp_shortage(void);

@@ -98,6 +98,12 @@ def test_a_want_of_descriptors_is_an_error_and_is_not_remembered(tmp_path, usual
         assert said == usual(step) or (said.startswith("error") and "many open files" in said)
 
 
+def test_a_file_that_could_not_be_written_fails_no_later_call(tmp_path):
+    failure, later = tour(tmp_path / "home", "none", "publish").splitlines()
+    assert "cannot write" in failure and "many open files" in failure
+    assert later == "checked"
+
+
 @pytest.fixture(scope="module")
 def german():
     """The variables for a real locale, which has a decimal comma and translated messages."""

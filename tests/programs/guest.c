@@ -52,6 +52,16 @@ static void show_choice(FILE *out, const devpick_snapshot_options *options)
     devpick_snapshot_free(snapshot);
 }
 
+/* Returns how many it holds. */
+static size_t use_up_descriptors(int held[MOST_DESCRIPTORS])
+{
+    size_t count = 0;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){MOST_DESCRIPTORS, MOST_DESCRIPTORS});
+    while ((held[count] = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0)
+        count++;
+    return count;
+}
+
 static void look(FILE *out)
 {
     show_choice(out, &(devpick_snapshot_options){.timeout_seconds = 60.5});
@@ -154,6 +164,23 @@ static void survey(FILE *out)
     devpick_fleet_free(fleet);
 }
 
+/* The second call opens nothing, so only a failure that the first left behind can fail it. */
+static void publish(FILE *out)
+{
+    devpick_fleet *fleet;
+    if (!went(out,
+              devpick_fleet_open(&(devpick_snapshot_options){.machine = "fleet.jsonl"}, &fleet)))
+        return;
+    int spare[MOST_DESCRIPTORS];
+    size_t count = use_up_descriptors(spare);
+    went(out, devpick_export(fleet, &(devpick_export_options){.format = "csv", .path = "out.csv"}));
+    while (count)
+        close(spare[--count]);
+    if (went(out, devpick_select_check(&(devpick_select_options){.spec = "gpu"})))
+        fputs("checked\n", out);
+    devpick_fleet_free(fleet);
+}
+
 static void use_catalog(FILE *out, const char *remote)
 {
     devpick_catalog *catalog;
@@ -192,7 +219,7 @@ static void *take_steps(void *unused)
     } known[] = {{"look", look},         {"here", look_here}, {"far", look_far},
                  {"open", open_default}, {"lease", lease},    {"measure", measure},
                  {"plan", plan},         {"survey", survey},  {"record", record},
-                 {"push", push}};
+                 {"push", push},         {"publish", publish}};
     (void)unused;
     char *text;
     size_t length;
@@ -244,10 +271,7 @@ static void do_nothing(int signal_number)
 static void with_few_descriptors(FILE *out)
 {
     int held[MOST_DESCRIPTORS] = {0};
-    size_t count = 0;
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){MOST_DESCRIPTORS, MOST_DESCRIPTORS});
-    while ((held[count] = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0)
-        count++;
+    size_t count = use_up_descriptors(held);
     for (int round = 0; round < 8 && count; round++) {
         print_steps(out);
         fputs("\f", out);

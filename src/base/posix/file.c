@@ -29,10 +29,10 @@ int dp_os_open(const char *path, enum dp_os_purpose purpose)
     do
         file = open(path, flags[purpose] | O_CLOEXEC, purpose == DP_OS_NEW_SHARED ? 0666 : 0600);
     while (file < 0 && errno == EINTR);
-    if (file < 0)
+    bool written = purpose != DP_OS_READ && purpose != DP_OS_PEEK;
+    if (file < 0 && !written)
         dp_note_shortage(errno);
     /* A program that has closed its standard streams may still print to them. */
-    bool written = purpose != DP_OS_READ && purpose != DP_OS_PEEK;
     return written && file >= 0 && file <= STDERR_FILENO ? dp_posix_move_up(file) : file;
 }
 

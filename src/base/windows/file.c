@@ -33,7 +33,7 @@ int dp_os_open(const char *path, enum dp_os_purpose purpose)
     int file = dp_win32_descriptor(open_handle(path, way[0], way[1], way[2]));
     if (file < 0 && errno == EACCES)
         errno = dp_os_examine(path, true).kind == DP_OS_FOLDER ? EISDIR : EACCES;
-    if (file < 0)
+    if (file < 0 && (purpose == DP_OS_READ || purpose == DP_OS_PEEK))
         dp_note_shortage(errno);
     return file;
 }
