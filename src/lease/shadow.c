@@ -2,7 +2,8 @@
 
 #include "base/shared_folder.h"
 
-/* First each card has a run of bytes, one for each file; then each token, one for each card. */
+/* First each card has a run of bytes, one for each file; then each token, one for each card.
+ * No file has the identity 0, so a lock on the first byte is another program's, on all of them. */
 #define IDENTITIES (UINT64_C(1) << 30)
 #define KEYS (UINT64_C(1) << 32)
 
@@ -20,7 +21,7 @@ struct dp_shadow dp_shadow_open(const char *path, int file)
 {
     return (struct dp_shadow){.folder = dp_shared_folder_open(path),
                               .former_folder = -1,
-                              .file = dp_shared_identity(file) % IDENTITIES};
+                              .file = 1 + dp_shared_identity(file) % (IDENTITIES - 1)};
 }
 
 void dp_shadow_follow(struct dp_shadow *shadow, const char *path, int file)
@@ -56,7 +57,8 @@ static bool falls_on(const struct dp_shadow *shadow, struct dp_bytes bytes)
 {
     const int folders[] = {shadow->folder, shadow->former_folder};
     for (size_t i = 0; bytes.count && i < DP_COUNT(folders); i++)
-        if (folders[i] >= 0 && dp_shared_is_locked(folders[i], bytes, DP_EXCLUSIVE))
+        if (folders[i] >= 0 && dp_shared_is_locked(folders[i], bytes, DP_EXCLUSIVE) &&
+            !dp_shared_is_locked(folders[i], dp_byte_at(0), DP_EXCLUSIVE))
             return true;
     return false;
 }

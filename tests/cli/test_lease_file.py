@@ -111,6 +111,16 @@ def test_a_file_that_another_program_has_locked_is_named(server, devpick):
         assert "devpick.leases is full, or another program has locked it" in server.refusal()
 
 
+def test_another_programs_lock_on_the_folder_holds_no_card(server, devpick):
+    uuids = server.fit(1)
+    folder = os.open(devpick.folder / "locks", os.O_RDONLY)
+    try:
+        fcntl.lockf(folder, fcntl.LOCK_SH)
+        assert devpick.out("run", "--no-wait", "--", "printenv", "DEVPICK_UUIDS") == uuids[0]
+    finally:
+        os.close(folder)
+
+
 @pytest.mark.parametrize("planted", ["symbolic link", "hard link", "plain file", "666"])
 def test_it_writes_to_no_file_that_was_put_in_the_ledgers_place(server, devpick, planted):
     server.fit(1)

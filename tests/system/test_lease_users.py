@@ -109,6 +109,37 @@ def test_f17_a_second_user_shares_the_file_that_the_first_made(site):
     assert waiter.cards() == uuids
 
 
+def test_a_user_who_removes_the_file_does_not_free_anothers_card(site):
+    site.job(FIRST, "cuda:0").cards()
+    holder = site.job(SECOND, "cuda:1")
+    uuids = holder.cards()
+    site.run(FIRST, "rm", "/run/lock/devpick.leases")
+    waiter = site.job(FIRST, "cuda:1")
+    assert "cuda:1: leased" in waiter.reason(2)
+    holder.process.kill()
+    assert waiter.cards() == uuids
+
+
+@pytest.mark.parametrize("way", ["an unreadable folder", "a mount of the file alone"])
+def test_the_file_is_enough_to_share_leases(site, way):
+    holder = site.job(0, "cuda:0")
+    uuids = holder.cards()
+    where = {}
+    if "unreadable" in way:
+        site.locks.chmod(0o1733)
+    else:
+        own = site.folder / "devpick.leases"
+        own.touch()
+        script = 'mount --bind /run/lock/devpick.leases "$0" && exec "$@"'
+        where["wrap"] = ("unshare", "-m", "sh", "-c", script, own)
+        where["env"] = {"DEVPICK_LOCK_DIR": str(site.folder)}
+    waiter = site.job(SECOND, "cuda:0", **where)
+    assert f"leased by sh {holder.pid}" in waiter.reason(2)
+    holder.process.kill()
+    assert waiter.cards() == uuids
+    assert f"leased by sh {waiter.pid}" in site.refusal(0, "cuda:0")
+
+
 def test_each_user_has_a_limit_of_their_own(site):
     site.job(FIRST, "--max-held", 1).cards()
     site.job(FIRST, "--max-held", 1).reason()
