@@ -45,6 +45,7 @@ def check_device(device, truth):
 
 def check_listing(outcome, truth):
     """Each usable device is a real one, and what is said of it is true."""
+    assert outcome["cache_is_right"]
     real = {device["id"]: device for device in gpus(truth["snapshot"])}
     usable = [device for device in gpus(outcome["snapshot"]) if device["state"] == "ok"]
     for device in usable:
@@ -149,3 +150,53 @@ def test_a_passing_fault_is_not_cached(devpick, call):
     devpick.use_nvidia(machine(gpu("gb10")))
     (card,) = gpus(devpick.json("list"))
     assert (card["state"], card["kind"]) == ("ok", "integrated")
+
+
+def list_twice(devpick, backend, probing_call):
+    """Returns the card, and whether the second listing came from the cache."""
+    snapshot = devpick.json("list")
+    (card,) = gpus(snapshot)
+    assert (snapshot["backends"][backend]["status"], card["state"]) == ("ok", "ok")
+    assert any(call.startswith(probing_call) for call in devpick.calls())
+    devpick.json("list")
+    return card, not any(call.startswith(probing_call) for call in devpick.calls())
+
+
+NVML_DETAILS = ("MemoryAffinity", "NumGpuCores", "MaxClockInfo", "MinorNumber", "NvLinkState")
+
+
+@pytest.mark.parametrize(
+    ("code", "steady"), [(2, True), (3, True), (4, True), (999, True), (10, False), (27, False)]
+)
+def test_what_nvml_always_refuses_is_cached_but_not_a_busy_spell(devpick, code, steady):
+    faults = {f"nvmlDeviceGet{name}": code for name in NVML_DETAILS}
+    devpick.use_nvidia(machine(gpu("rtx4090", faults=faults)))
+    assert list_twice(devpick, "nvml", "nvmlDeviceGetVbiosVersion")[1] == steady
+
+
+@pytest.mark.parametrize(
+    ("code", "steady"), [(1, True), (800, True), (801, True), (999, True), (2, False)]
+)
+def test_a_detail_that_cuda_refuses_costs_only_that_detail(devpick, code, steady):
+    calls = ("cuDeviceGetPCIBusId", "cuDeviceGetAttribute 36", "cuDeviceGetAttribute 87")
+    devpick.use_nvidia(machine(gpu("rtx4090", faults=dict.fromkeys(calls, code))))
+    card, cached = list_twice(devpick, "cuda", "cuInit")
+    assert (card["apis"][0]["spec"], cached) == ("cuda:0", steady)
+    assert "memory_clock_rate_khz" not in card["apis"][0]["properties"]
+    assert devpick.out("spec=cuda:0", "init", program="tests/runtime").split()[-1] == "ok"
+
+
+@pytest.mark.parametrize("code", [1, 801])
+def test_a_detail_that_hip_refuses_costs_only_that_detail(devpick, code):
+    devpick.use_hip(hip_device(0x83), faults={"hipDeviceGetAttribute": code})
+    snapshot = devpick.json("list")
+    assert snapshot["backends"]["hip"]["status"] == "ok"
+    assert [card["apis"][0]["spec"] for card in gpus(snapshot)] == ["hip:0"]
+
+
+@pytest.mark.parametrize("code", [2, 4, 13, 999])
+def test_a_link_of_untold_type_is_followed_by_its_address(devpick, code):
+    cards = [gpu("h100", i, faults={"nvmlDeviceGetNvLinkRemoteDeviceType": code}) for i in (0, 1)]
+    cards[0]["nvlinks"], cards[1]["nvlinks"] = nvlinks(cards[1], 2), nvlinks(cards[0], 2)
+    devpick.use_nvidia(machine(*cards))
+    assert [card["links"][0]["count"] for card in gpus(devpick.json("list"))] == [2, 2]

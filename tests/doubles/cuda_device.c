@@ -170,5 +170,9 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     json_t *device;
     CUresult status = enter_device(__func__, dev, &device);
+    char call[64];
+    snprintf(call, sizeof call, "%s %d", __func__, (int)attrib);
+    if (!status)
+        status = (CUresult)device_fault(device, call);
     return status ? status : read_attribute(device, attrib, pi);
 }

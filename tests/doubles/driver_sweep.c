@@ -39,6 +39,21 @@ static devpick_status list_and_select(const char *spec, json_t *outcome)
     return status;
 }
 
+static bool cache_is_right(void)
+{
+    devpick_snapshot *snapshot;
+    if (devpick_snapshot_take(&source, &snapshot) != DEVPICK_OK)
+        return false;
+    const json_t *now = dp_get(tree_of(devpick_snapshot_value(snapshot)), "devices");
+    const json_t *truth = dp_get(tree_of(devpick_snapshot_value(undisturbed)), "devices");
+    bool right = json_array_size(now) == json_array_size(truth);
+    for (size_t i = 0; right && i < json_array_size(truth); i++)
+        right = dp_get_is(json_array_get(truth, i), "kind", "cpu") ||
+                json_equal(json_array_get(now, i), json_array_get(truth, i));
+    devpick_snapshot_free(snapshot);
+    return right;
+}
+
 static devpick_status open_and_close(const char *spec, json_t *outcome)
 {
     devpick_runtime *runtime;
@@ -98,6 +113,8 @@ int main(int argc, char **argv)
         dp_put_text(outcome, "failed", sweep->failed);
         dp_put(outcome, "held", json_integer(sweep->held));
         dp_put_integer(outcome, "misuses", sweep->misuses);
+        if (task == list_and_select)
+            dp_put_flag(outcome, "cache_is_right", cache_is_right());
         char *line = dp_json_dump(outcome, false);
         puts(line);
         free(line);

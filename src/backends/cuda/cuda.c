@@ -65,17 +65,14 @@ static const struct {
     {"multicast_supported", 132},
 };
 
-/* Nothing is decided on these alone, so one that fails is just left out. */
-static void put_properties(const struct dp_cuda_query *query, json_t *values)
+static int detail(struct dp_cuda_query *query, int attribute)
 {
-    for (size_t i = 0; i < DP_COUNT(properties); i++) {
-        int value;
-        if (query->cuda->device_attribute(&value, properties[i].attribute, query->device) == 0)
-            dp_put_integer(values, properties[i].key, value);
-    }
+    int value = 0;
+    int result = query->cuda->device_attribute(&value, attribute, query->device);
+    return dp_cuda_gave_detail(query, result) ? value : DP_UNKNOWN;
 }
 
-static devpick_status sight(const struct dp_cuda *cuda, int ordinal, json_t *report)
+static struct dp_cuda_query sight(const struct dp_cuda *cuda, int ordinal, json_t *report)
 {
     struct dp_cuda_query query = dp_cuda_query_ordinal(cuda, ordinal);
     json_t *sighting = dp_sighting_add(report, "cuda");
@@ -83,25 +80,41 @@ static devpick_status sight(const struct dp_cuda *cuda, int ordinal, json_t *rep
     bool integrated = dp_cuda_attribute(&query, DP_CUDA_INTEGRATED) == 1;
     dp_sighting_put_kind(sighting, integrated ? DP_INTEGRATED : DP_DISCRETE);
     size_t bytes = 0;
-    if (dp_cuda_answered(&query, "cuDeviceTotalMem", cuda->device_memory(&bytes, query.device)))
+    if (dp_cuda_gave_detail(&query, cuda->device_memory(&bytes, query.device)))
         dp_put_integer(dp_object_in(sighting, "memory"), "total", (int64_t)bytes);
 
     json_t *route = dp_sighting_add_route(sighting, DP_API_CUDA);
     dp_put_format(route, "spec", "cuda:%d", ordinal);
     struct dp_nvidia_chip chip = {.cores = DP_UNKNOWN};
-    chip.major = dp_cuda_attribute(&query, DP_CUDA_MAJOR);
-    chip.minor = dp_cuda_attribute(&query, DP_CUDA_MINOR);
-    chip.multiprocessors = dp_cuda_attribute(&query, DP_CUDA_MULTIPROCESSORS);
-    chip.fp32_per_fp64 = dp_cuda_attribute(&query, DP_CUDA_FP32_PER_FP64);
-    chip.clock_mhz = dp_cuda_attribute(&query, DP_CUDA_CLOCK_KHZ) / 1e3;
+    chip.major = detail(&query, DP_CUDA_MAJOR);
+    chip.minor = detail(&query, DP_CUDA_MINOR);
+    chip.multiprocessors = detail(&query, DP_CUDA_MULTIPROCESSORS);
+    chip.fp32_per_fp64 = detail(&query, DP_CUDA_FP32_PER_FP64);
+    chip.clock_mhz = detail(&query, DP_CUDA_CLOCK_KHZ) / 1e3;
     /* An integrated chip's are no guide: Orin gives a fifth of its bandwidth, and GB10 double. */
     if (!integrated) {
-        chip.memory_mhz = dp_cuda_attribute(&query, DP_CUDA_MEMORY_KHZ) / 1e3;
-        chip.bus_bits = dp_cuda_attribute(&query, DP_CUDA_BUS_BITS);
+        chip.memory_mhz = detail(&query, DP_CUDA_MEMORY_KHZ) / 1e3;
+        chip.bus_bits = detail(&query, DP_CUDA_BUS_BITS);
     }
     dp_nvidia_describe(&chip, sighting, route);
     dp_put_text(route, "cuda_version", dp_get_text(report, "cuda_version"));
-    put_properties(&query, dp_object_in(route, "properties"));
+    json_t *values = dp_object_in(route, "properties");
+    for (size_t i = 0; i < DP_COUNT(properties); i++)
+        dp_put_integer(values, properties[i].key, detail(&query, properties[i].attribute));
+    return query;
+}
+
+/* An unknown error that comes twice is the driver's way to refuse. Any other may yet pass. */
+static devpick_status sight_surely(const struct dp_cuda *cuda, int ordinal, json_t *report)
+{
+    struct dp_cuda_query query = sight(cuda, ordinal, report);
+    if (query.status == DEVPICK_OK && query.doubt) {
+        json_array_remove(dp_get(report, "devices"), (size_t)ordinal);
+        query = sight(cuda, ordinal, report);
+    }
+    if (query.status == DEVPICK_OK && query.doubt != DP_CUDA_UNKNOWN_ERROR &&
+        dp_cuda_check(cuda, "asking for a detail", query.doubt) != DEVPICK_OK)
+        dp_report_put_gap(report);
     return query.status;
 }
 
@@ -122,7 +135,8 @@ static devpick_status probe(json_t *report)
     if (status != DEVPICK_OK)
         return status;
     int version = 0;
-    if (cuda.driver_version(&version) == 0)
+    int versioned = cuda.driver_version(&version);
+    if (versioned == 0)
         dp_nvidia_put_cuda_version(report, version);
     const char *mask = dp_self_variable("CUDA_VISIBLE_DEVICES");
     if (mask)
@@ -135,11 +149,13 @@ static devpick_status probe(json_t *report)
         dp_report_put_failure(report, result, "libcuda.so.");
     if (dp_cuda_check(&cuda, "cuInit", result) != DEVPICK_OK)
         return result == DP_CUDA_STUB ? DEVPICK_ERROR_FAILED : fail_with_versions(report);
+    if (dp_cuda_check(&cuda, "cuDriverGetVersion", versioned) != DEVPICK_OK)
+        dp_report_put_gap(report);
     int count = 0;
     status = dp_cuda_check(&cuda, "cuDeviceGetCount", cuda.device_count(&count));
     for (int ordinal = 0; status == DEVPICK_OK && ordinal < dp_least(count, DP_MAX_DEVICES);
          ordinal++)
-        status = sight(&cuda, ordinal, report);
+        status = sight_surely(&cuda, ordinal, report);
     return status;
 }
 

@@ -111,12 +111,25 @@ struct dp_cuda_query dp_cuda_query_ordinal(const struct dp_cuda *cuda, int ordin
     return query;
 }
 
-bool dp_cuda_answered(struct dp_cuda_query *query, const char *call, int result)
+/* An attribute that is newer than the driver is an invalid value. */
+static bool is_refusal(int result)
 {
-    /* An attribute that is newer than the driver is an invalid value. */
-    if (query->status == DEVPICK_OK && result != DP_CUDA_INVALID_VALUE &&
-        result != DP_CUDA_NOT_SUPPORTED)
+    return result == DP_CUDA_INVALID_VALUE || result == DP_CUDA_NOT_PERMITTED ||
+           result == DP_CUDA_NOT_SUPPORTED;
+}
+
+static bool answered(struct dp_cuda_query *query, const char *call, int result)
+{
+    if (query->status == DEVPICK_OK && !is_refusal(result))
         query->status = dp_cuda_check(query->cuda, call, result);
+    return result == 0;
+}
+
+bool dp_cuda_gave_detail(struct dp_cuda_query *query, int result)
+{
+    if (result != 0 && !is_refusal(result) &&
+        (!query->doubt || query->doubt == DP_CUDA_UNKNOWN_ERROR))
+        query->doubt = result;
     return result == 0;
 }
 
@@ -124,7 +137,7 @@ int dp_cuda_attribute(struct dp_cuda_query *query, enum dp_cuda_attribute attrib
 {
     int value = 0;
     int result = query->cuda->device_attribute(&value, (int)attribute, query->device);
-    return dp_cuda_answered(query, "cuDeviceGetAttribute", result) ? value : DP_UNKNOWN;
+    return answered(query, "cuDeviceGetAttribute", result) ? value : DP_UNKNOWN;
 }
 
 void dp_cuda_identify(struct dp_cuda_query *query, json_t *sighting)
@@ -133,20 +146,19 @@ void dp_cuda_identify(struct dp_cuda_query *query, json_t *sighting)
     int device = query->device;
     char text[256] = "";
     int room = sizeof text - 1;
-    if (dp_cuda_answered(query, "cuDeviceGetName", cuda->device_name(text, room, device)))
+    if (dp_cuda_gave_detail(query, cuda->device_name(text, room, device)))
         dp_put_text(sighting, "name", text);
     dp_put_text(sighting, "vendor", "nvidia");
-    if (dp_cuda_answered(query, "cuDeviceGetPCIBusId", cuda->device_pci(text, room, device)))
+    if (dp_cuda_gave_detail(query, cuda->device_pci(text, room, device)))
         dp_put_text(sighting, "pci", dp_pci_text(dp_pci_parse(text)).text);
     unsigned char own[16];
     unsigned char card[16];
     if (!dp_is_linux && cuda->device_luid && cuda->device_luid(own, &(unsigned){0}, device) == 0)
         dp_sighting_put_luid(sighting, own);
-    if (!cuda->device_uuid ||
-        !dp_cuda_answered(query, "cuDeviceGetUuid", cuda->device_uuid(own, device)))
+    if (!cuda->device_uuid || !answered(query, "cuDeviceGetUuid", cuda->device_uuid(own, device)))
         return;
     bool slice = cuda->card_uuid &&
-                 dp_cuda_answered(query, "cuDeviceGetUuid", cuda->card_uuid(card, device)) &&
+                 answered(query, "cuDeviceGetUuid", cuda->card_uuid(card, device)) &&
                  memcmp(own, card, sizeof own) != 0;
     dp_put_text(sighting, "uuid", dp_uuid_format(slice ? "MIG-" : "GPU-", own).text);
     if (slice)
@@ -163,7 +175,9 @@ static devpick_status find_device(const struct dp_cuda *cuda, const struct dp_ta
         struct dp_cuda_query query = dp_cuda_query_ordinal(cuda, ordinal);
         json_t *sighting = json_object();
         dp_cuda_identify(&query, sighting);
-        /* A sighting with gaps could pass for another card. */
+        /* A sighting with gaps and no UUID could pass for another card. */
+        if (query.status == DEVPICK_OK && !dp_get(sighting, "uuid"))
+            query.status = dp_cuda_check(cuda, "asking for a name or address", query.doubt);
         status = dp_settle(query.status);
         int likeness = dp_sighting_likeness(sighting, target);
         json_decref(sighting);

@@ -15,6 +15,7 @@ enum {
     DP_CUDA_NO_DEVICE = 100,
     DP_CUDA_JIT_MISSING = 221,
     DP_CUDA_JIT_DISABLED = 223,
+    DP_CUDA_NOT_PERMITTED = 800,
     DP_CUDA_NOT_SUPPORTED = 801,
     DP_CUDA_SYSTEM_NOT_READY = 802,
     DP_CUDA_DRIVER_MISMATCH = 803,
@@ -83,17 +84,18 @@ devpick_status dp_cuda_load(struct dp_cuda *cuda);
 /* Turns a result into a status, with the remedy where one is known. */
 devpick_status dp_cuda_check(const struct dp_cuda *cuda, const char *call, int result);
 
-/* Questions to one device. What the driver does not know stays unknown, but any other error spoils
- * `status`: a guess in its place would be cached, or measured by. */
+/* Questions to one device. What the driver refuses to say stays unknown. */
 struct dp_cuda_query {
     const struct dp_cuda *cuda;
     int device;
-    devpick_status status;
+    devpick_status status; /* spoilt by any other error, where a guess would do harm */
+    int doubt;             /* such an error for a mere detail, or 0 */
 };
 struct dp_cuda_query dp_cuda_query_ordinal(const struct dp_cuda *cuda, int ordinal);
-/* Whether the call that gave this result has answered. */
-bool dp_cuda_answered(struct dp_cuda_query *query, const char *call, int result);
+/* An error spoils `status`. */
 int dp_cuda_attribute(struct dp_cuda_query *query, enum dp_cuda_attribute attribute);
+/* Whether the call that gave this result has answered. An error sets `doubt`. */
+bool dp_cuda_gave_detail(struct dp_cuda_query *query, int result);
 /* Sets the name, UUID, PCI address and parent of a sighting. */
 void dp_cuda_identify(struct dp_cuda_query *query, json_t *sighting);
 

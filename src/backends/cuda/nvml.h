@@ -13,10 +13,15 @@ enum {
     DP_NVML_INSUFFICIENT_SIZE = 7,
     DP_NVML_INSUFFICIENT_POWER = 8,
     DP_NVML_DRIVER_NOT_LOADED = 9,
+    DP_NVML_TIMEOUT = 10,
     DP_NVML_GPU_IS_LOST = 15,
     DP_NVML_RESET_REQUIRED = 16,
     DP_NVML_BLOCKED_BY_OS = 17,
     DP_NVML_VERSION_MISMATCH = 18,
+    DP_NVML_IN_USE = 19,
+    DP_NVML_OUT_OF_MEMORY = 20,
+    DP_NVML_OUT_OF_RESOURCES = 23,
+    DP_NVML_NOT_READY = 27,
 };
 enum { DP_NVML_TEXT = 128 }; /* room for any text */
 enum { DP_NVML_SM_CLOCK = 1, DP_NVML_MEMORY_CLOCK = 2 };
@@ -87,23 +92,29 @@ struct dp_nvml {
         *width, *max_generation, *max_width, *power_usage, *power_limit, *display;
     dp_nvml_indexed *max_clock, *temperature, *link_state, *link_peer_type;
     dp_nvml_processes *compute_processes, *graphics_processes, *mps_processes;
+
+    bool doubted; /* a call has given an error that may pass */
+    int busy;     /* the last result that says that it will, or 0 */
 };
 
 /* Loads and initialises it; call `shutdown` afterwards. */
 devpick_status dp_nvml_start(struct dp_nvml *nvml, unsigned *device_count, json_t *report);
 
+/* Calls a function that may be missing, keeps `doubted` and `busy`, and gives the result. */
+#define DP_NVML_ASK(nvml, function, ...)                                                           \
+    ((function) ? dp_nvml_note(nvml, (function)(__VA_ARGS__)) : DP_NVML_NOT_SUPPORTED)
+int dp_nvml_note(struct dp_nvml *nvml, int result);
 /* These give DP_UNKNOWN, or do nothing, if the function is missing or fails. */
-int64_t dp_nvml_get(dp_nvml_number *get, void *device);
-int64_t dp_nvml_get_at(dp_nvml_indexed *get, void *device, unsigned index);
-void dp_nvml_put_text(json_t *object, const char *key, dp_nvml_text *get, void *device);
+int64_t dp_nvml_get(struct dp_nvml *nvml, dp_nvml_number *get, void *device);
+int64_t dp_nvml_get_at(struct dp_nvml *nvml, dp_nvml_indexed *get, void *device, unsigned index);
 int64_t dp_nvml_address(const struct dp_nvml_pci *pci);
 
 /* Adds a sighting with what every report of NVML's must have in order to merge. If NVML cannot
  * name the device, it adds none and returns NULL. */
-json_t *dp_nvml_sight(const struct dp_nvml *nvml, void *device, json_t *report, const char *source);
+json_t *dp_nvml_sight(struct dp_nvml *nvml, void *device, json_t *report, const char *source);
 /* Adds what never changes of a card, or of a `slice` of it, which may be NULL. A slice's sighting
  * must have its `memory.share` already, if that is known. */
-void dp_nvml_describe(const struct dp_nvml *nvml, void *card, void *slice, json_t *sighting);
+void dp_nvml_describe(struct dp_nvml *nvml, void *card, void *slice, json_t *sighting);
 
 devpick_status dp_nvml_refresh(json_t *report);
 

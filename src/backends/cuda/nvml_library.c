@@ -95,23 +95,26 @@ devpick_status dp_nvml_start(struct dp_nvml *nvml, unsigned *device_count, json_
     return DEVPICK_OK;
 }
 
-int64_t dp_nvml_get(dp_nvml_number *get, void *device)
+int dp_nvml_note(struct dp_nvml *nvml, int result)
 {
-    unsigned value;
-    return get && get(device, &value) == 0 ? (int64_t)value : DP_UNKNOWN;
+    nvml->doubted |=
+        result != 0 && result != DP_NVML_NOT_SUPPORTED && result != DP_NVML_INVALID_ARGUMENT;
+    if (result == DP_NVML_TIMEOUT || result == DP_NVML_IN_USE || result == DP_NVML_OUT_OF_MEMORY ||
+        result == DP_NVML_OUT_OF_RESOURCES || result == DP_NVML_NOT_READY)
+        nvml->busy = result;
+    return result;
 }
 
-int64_t dp_nvml_get_at(dp_nvml_indexed *get, void *device, unsigned index)
+int64_t dp_nvml_get(struct dp_nvml *nvml, dp_nvml_number *get, void *device)
 {
-    unsigned value;
-    return get && get(device, index, &value) == 0 ? (int64_t)value : DP_UNKNOWN;
+    unsigned value = 0;
+    return DP_NVML_ASK(nvml, get, device, &value) == 0 ? (int64_t)value : DP_UNKNOWN;
 }
 
-void dp_nvml_put_text(json_t *object, const char *key, dp_nvml_text *get, void *device)
+int64_t dp_nvml_get_at(struct dp_nvml *nvml, dp_nvml_indexed *get, void *device, unsigned index)
 {
-    char text[DP_NVML_TEXT + 1] = "";
-    if (get && get(device, text, sizeof text - 1) == 0)
-        dp_put_text(object, key, text);
+    unsigned value = 0;
+    return DP_NVML_ASK(nvml, get, device, index, &value) == 0 ? (int64_t)value : DP_UNKNOWN;
 }
 
 int64_t dp_nvml_address(const struct dp_nvml_pci *pci)
@@ -121,13 +124,13 @@ int64_t dp_nvml_address(const struct dp_nvml_pci *pci)
     return dp_pci_parse(text);
 }
 
-json_t *dp_nvml_sight(const struct dp_nvml *nvml, void *device, json_t *report, const char *source)
+json_t *dp_nvml_sight(struct dp_nvml *nvml, void *device, json_t *report, const char *source)
 {
     char uuid[DP_NVML_TEXT + 1] = "";
-    bool has_uuid = nvml->uuid && nvml->uuid(device, uuid, sizeof uuid - 1) == 0 && *uuid;
+    bool has_uuid = DP_NVML_ASK(nvml, nvml->uuid, device, uuid, sizeof uuid - 1) == 0 && *uuid;
     struct dp_nvml_pci pci;
     int64_t address =
-        nvml->pci && nvml->pci(device, &pci) == 0 ? dp_nvml_address(&pci) : DP_UNKNOWN;
+        DP_NVML_ASK(nvml, nvml->pci, device, &pci) == 0 ? dp_nvml_address(&pci) : DP_UNKNOWN;
     if (!has_uuid && !dp_known(address))
         return NULL;
     json_t *sighting = dp_sighting_add(report, source);

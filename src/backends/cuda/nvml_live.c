@@ -10,7 +10,7 @@
 static const char SOURCE[] = "nvml now";
 
 /* Returns NVML's result. */
-static int put_memory(const struct dp_nvml *nvml, void *device, json_t *sighting)
+static int put_memory(struct dp_nvml *nvml, void *device, json_t *sighting)
 {
     struct dp_nvml_memory_v2 detailed = {.version = DP_NVML_MEMORY_V2};
     struct dp_nvml_memory plain = {0};
@@ -64,7 +64,7 @@ static bool put_processes(dp_nvml_processes *get, const char *type, void *device
 }
 
 /* An MPS server stays on a card while it is idle. Its clients are the users, if NVML lists them. */
-static void put_mps_clients(const struct dp_nvml *nvml, void *device, json_t *sighting)
+static void put_mps_clients(struct dp_nvml *nvml, void *device, json_t *sighting)
 {
     json_t *processes = dp_get(sighting, "processes");
     for (size_t i = 0; i < json_array_size(processes); i++) {
@@ -77,10 +77,10 @@ static void put_mps_clients(const struct dp_nvml *nvml, void *device, json_t *si
     }
 }
 
-static void put_use(const struct dp_nvml *nvml, void *device, json_t *sighting)
+static void put_use(struct dp_nvml *nvml, void *device, json_t *sighting)
 {
     unsigned load[2];
-    if (nvml->utilization && nvml->utilization(device, load) == 0 && load[0] <= 100)
+    if (DP_NVML_ASK(nvml, nvml->utilization, device, load) == 0 && load[0] <= 100)
         dp_put_integer(sighting, "utilization", load[0]);
     /* A list of only those that draw would say that none computes. */
     if (!put_processes(nvml->compute_processes, "compute", device, sighting))
@@ -89,7 +89,7 @@ static void put_use(const struct dp_nvml *nvml, void *device, json_t *sighting)
     put_processes(nvml->graphics_processes, "graphics", device, sighting);
 }
 
-static void put_throttling(const struct dp_nvml *nvml, void *card, json_t *sighting)
+static void put_throttling(struct dp_nvml *nvml, void *card, json_t *sighting)
 {
     static const struct {
         unsigned long long bits;
@@ -108,25 +108,25 @@ static void put_throttling(const struct dp_nvml *nvml, void *card, json_t *sight
             dp_append_format(names, "%s", causes[i].name);
 }
 
-static int64_t ecc_errors(const struct dp_nvml *nvml, void *card, int type)
+static int64_t ecc_errors(struct dp_nvml *nvml, void *card, int type)
 {
     unsigned long long count;
-    bool known =
-        nvml->ecc_errors && nvml->ecc_errors(card, type, DP_NVML_SINCE_LOADED, &count) == 0;
+    bool known = DP_NVML_ASK(nvml, nvml->ecc_errors, card, type, DP_NVML_SINCE_LOADED, &count) == 0;
     return known ? (int64_t)count : DP_UNKNOWN;
 }
 
-static void put_conditions(const struct dp_nvml *nvml, void *card, json_t *sighting)
+static void put_conditions(struct dp_nvml *nvml, void *card, json_t *sighting)
 {
     json_t *pcie = dp_object_in(sighting, "pcie");
-    dp_put_integer(pcie, "generation", dp_nvml_get(nvml->generation, card));
-    dp_put_integer(pcie, "width", dp_nvml_get(nvml->width, card));
+    dp_put_integer(pcie, "generation", dp_nvml_get(nvml, nvml->generation, card));
+    dp_put_integer(pcie, "width", dp_nvml_get(nvml, nvml->width, card));
     dp_put_integer(sighting, "temperature_c",
-                   dp_nvml_get_at(nvml->temperature, card, DP_NVML_GPU_SENSOR));
-    dp_put_real(sighting, "power_w", (double)dp_nvml_get(nvml->power_usage, card) / 1e3);
-    dp_put_real(sighting, "power_limit_w", (double)dp_nvml_get(nvml->power_limit, card) / 1e3);
+                   dp_nvml_get_at(nvml, nvml->temperature, card, DP_NVML_GPU_SENSOR));
+    dp_put_real(sighting, "power_w", (double)dp_nvml_get(nvml, nvml->power_usage, card) / 1e3);
+    dp_put_real(sighting, "power_limit_w",
+                (double)dp_nvml_get(nvml, nvml->power_limit, card) / 1e3);
     put_throttling(nvml, card, sighting);
-    if (dp_nvml_get(nvml->display, card) > 0)
+    if (dp_nvml_get(nvml, nvml->display, card) > 0)
         dp_put_flag(sighting, "display", true);
     dp_sighting_put_ecc(sighting, ecc_errors(nvml, card, DP_NVML_CORRECTED),
                         ecc_errors(nvml, card, DP_NVML_UNCORRECTED));
@@ -139,22 +139,22 @@ static double next_power_of_two(double count)
 
 /* A card's memory is dealt out in eighths, or in quarters on one with four slots. A container may
  * not ask the card for its own; then the usual profiles tell: 3 slots of 7 get half. */
-static void put_memory_share(const struct dp_nvml *nvml, void *slice, int64_t slots,
-                             const json_t *parent, json_t *sighting)
+static void put_memory_share(struct dp_nvml *nvml, void *slice, int64_t slots, const json_t *parent,
+                             json_t *sighting)
 {
     double own = dp_get_real(sighting, "memory.total");
     double whole = dp_get_real(parent, "memory.total");
     struct dp_nvml_slice attributes;
     if (own > 0 && whole >= own)
         dp_put_real(dp_get(sighting, "memory"), "share", ceil(8 * own / whole - 0.25) / 8);
-    else if (own > 0 && nvml->slice_attributes && nvml->slice_attributes(slice, &attributes) == 0 &&
+    else if (own > 0 && DP_NVML_ASK(nvml, nvml->slice_attributes, slice, &attributes) == 0 &&
              attributes.gpu_slices > 0 && attributes.gpu_slices <= slots)
         dp_put_real(dp_get(sighting, "memory"), "share",
                     next_power_of_two(attributes.gpu_slices) / next_power_of_two((double)slots));
 }
 
 /* False if NVML cannot name it: by its address alone it would pass for its card. */
-static bool sight_slice(const struct dp_nvml *nvml, void *card, void *slice, int64_t slots,
+static bool sight_slice(struct dp_nvml *nvml, void *card, void *slice, int64_t slots,
                         const json_t *parent, json_t *report)
 {
     json_t *sighting = dp_nvml_sight(nvml, slice, report, SOURCE);
@@ -173,10 +173,10 @@ static bool sight_slice(const struct dp_nvml *nvml, void *card, void *slice, int
     return true;
 }
 
-static void sight_slices(const struct dp_nvml *nvml, void *card, json_t *parent, json_t *report)
+static void sight_slices(struct dp_nvml *nvml, void *card, json_t *parent, json_t *report)
 {
     enum { MOST_SLOTS = 64 };
-    int64_t slots = dp_nvml_get(nvml->slice_slots, card);
+    int64_t slots = dp_nvml_get(nvml, nvml->slice_slots, card);
     bool can_list = dp_known(slots) && nvml->slice && dp_get(parent, "uuid");
     bool failed = !can_list;
     bool found = false;
@@ -209,7 +209,7 @@ static void put_trouble(json_t *sighting, int result)
     }
 }
 
-static void sight_card(const struct dp_nvml *nvml, unsigned index, json_t *report)
+static void sight_card(struct dp_nvml *nvml, unsigned index, json_t *report)
 {
     void *card;
     int result = nvml->device(index, &card);
@@ -226,11 +226,11 @@ static void sight_card(const struct dp_nvml *nvml, unsigned index, json_t *repor
         put_trouble(sighting, result);
         return;
     }
-    dp_nvidia_put_compute_mode(sighting, dp_nvml_get(nvml->compute_mode, card));
+    dp_nvidia_put_compute_mode(sighting, dp_nvml_get(nvml, nvml->compute_mode, card));
     put_conditions(nvml, card, sighting);
     unsigned mig = 0;
     unsigned pending;
-    if (nvml->mig_mode && nvml->mig_mode(card, &mig, &pending) == 0 && mig)
+    if (DP_NVML_ASK(nvml, nvml->mig_mode, card, &mig, &pending) == 0 && mig)
         sight_slices(nvml, card, sighting, report);
     else
         put_use(nvml, card, sighting);

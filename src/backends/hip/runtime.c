@@ -56,19 +56,27 @@ devpick_status dp_hip_check(const struct dp_hip *hip, const char *call, int resu
                    name ? name : "unnamed");
 }
 
-/* A guess in place of an answer would be cached, or could open another card. */
+/* What HIP refuses to say stays unknown. After any other error, a guess would be cached, or could
+ * open another card. */
+static bool failed(const struct dp_hip *hip, const char *call, int result)
+{
+    return result != DP_HIP_INVALID_VALUE && result != DP_HIP_NOT_SUPPORTED &&
+           dp_hip_check(hip, call, result) != DEVPICK_OK;
+}
+
 static devpick_status sight(const struct dp_hip *hip, int device, json_t *report)
 {
     char name[256] = "";
     char address[32] = "";
     int integrated = 0;
-    size_t bytes = 0;
-    if (dp_hip_check(hip, "hipDeviceGetName", hip->device_name(name, sizeof name - 1, device)) ||
-        dp_hip_check(hip, "hipDeviceGetPCIBusId",
-                     hip->device_pci(address, sizeof address - 1, device)) ||
-        dp_hip_check(hip, "hipDeviceGetAttribute",
-                     hip->device_attribute(&integrated, DP_HIP_INTEGRATED, device)) ||
-        dp_hip_check(hip, "hipDeviceTotalMem", hip->device_memory(&bytes, device)))
+    size_t bytes = (size_t)DP_UNKNOWN;
+    int version = DP_UNKNOWN;
+    if (failed(hip, "hipDeviceGetName", hip->device_name(name, sizeof name - 1, device)) ||
+        failed(hip, "hipDeviceGetPCIBusId", hip->device_pci(address, sizeof address - 1, device)) ||
+        failed(hip, "hipDeviceGetAttribute",
+               hip->device_attribute(&integrated, DP_HIP_INTEGRATED, device)) ||
+        failed(hip, "hipDeviceTotalMem", hip->device_memory(&bytes, device)) ||
+        failed(hip, "hipRuntimeGetVersion", hip->version(&version)))
         return DEVPICK_ERROR_FAILED;
     json_t *sighting = dp_sighting_add(report, "hip");
     dp_put_text(sighting, "vendor", "amd");
@@ -78,8 +86,7 @@ static devpick_status sight(const struct dp_hip *hip, int device, json_t *report
     dp_put_integer(dp_get(sighting, "memory"), "total", (int64_t)bytes);
     json_t *route = dp_sighting_add_route(sighting, DP_API_HIP);
     dp_put_format(route, "spec", "hip:%d", device);
-    int version;
-    if (hip->version(&version) == 0)
+    if (dp_known(version))
         dp_put_format(route, "driver", "%d.%d.%d", version / 10000000, version / 100000 % 100,
                       version % 100000);
     dp_put_integer(route, "addressable", (int64_t)bytes);

@@ -5,6 +5,7 @@
 
 #include "backends/backend.h"
 
+enum { DP_HIP_INVALID_VALUE = 1, DP_HIP_NOT_SUPPORTED = 801 };
 enum { DP_HIP_NO_DEVICE = 100, DP_HIP_INVALID_DEVICE = 101 };
 enum { DP_HIP_INTEGRATED = 16, DP_HIP_STREAM_NON_BLOCKING = 1 };
 
