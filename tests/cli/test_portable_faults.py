@@ -6,6 +6,7 @@ from loader_faults import CODES, attempts, each_call, use_faulty_loader
 from portable import TWINS, device, platform
 
 VK_INCOMPLETE = 5
+CL_INVALID_VALUE, CL_INVALID_PLATFORM, CL_INVALID_DEVICE = -30, -32, -33
 
 
 def install(devpick, api, *devices):
@@ -53,6 +54,18 @@ def test_a_partial_listing_is_not_cached(devpick):
     assert (backend["status"], backend["detail"]) == ("ok", "clGetDeviceIDs returned -5")
     devpick.use_opencl(working, platform("ROCm", device("Radeon", "amd")))
     assert len(gpus(devpick.json("list"))) == 2
+
+
+@pytest.mark.parametrize("code", [CL_INVALID_VALUE, CL_INVALID_PLATFORM, CL_INVALID_DEVICE])
+def test_what_opencl_always_refuses_is_cached(devpick, code):
+    stale = platform("Stale") | {"result": code}
+    devpick.use_opencl(platform("NEO", TWINS[0] | {"refusal": code}), stale)
+    snapshot = devpick.json("list")
+    backend = snapshot["backends"]["opencl"]
+    assert (backend["status"], len(gpus(snapshot))) == ("ok", 1)
+    assert backend["platforms"][1]["detail"] == f"clGetDeviceIDs returned {code}"
+    devpick.use_opencl(fault="crash")
+    assert facts(devpick.json("list")) == facts(snapshot)
 
 
 def test_an_incomplete_list_of_extensions_is_not_taken_for_all(devpick):

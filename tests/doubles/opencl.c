@@ -85,7 +85,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
     if (what == CL_DEVICE_UUID_KHR)
         return answer(raw, bytes(device, "uuid", raw), room, value, written);
     if (what != CL_DEVICE_PCI_BUS_INFO_KHR || !bytes(device, "pci", raw))
-        return CL_INVALID_VALUE;
+        return number(device, "refusal") ? (cl_int)number(device, "refusal") : CL_INVALID_VALUE;
     cl_device_pci_bus_info_khr bus = {raw[0], raw[1], raw[2], raw[3]};
     return answer(&bus, sizeof bus, room, value, written);
 }

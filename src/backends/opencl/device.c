@@ -7,11 +7,10 @@
 
 enum { MAX_TEXT = 1 << 20 };
 
-/* Drivers refuse a question that they do not know with various codes, but none with these. */
-static bool succeeded(struct dp_opencl_device *device, const char *call, cl_int result)
+static bool succeeded(struct dp_opencl_device *device, const char *call, cl_int result,
+                      bool required)
 {
-    if (result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY ||
-        result == CL_INVALID_DEVICE) {
+    if (dp_opencl_may_pass(result) || (required && result != CL_SUCCESS)) {
         device->failed_call = call;
         device->failure = result;
     }
@@ -28,7 +27,8 @@ size_t dp_opencl_ask(struct dp_opencl_device *device, cl_device_info property, s
 {
     size_t size = 0;
     cl_int result = device->cl->clGetDeviceInfo(device->id, property, room, value, &size);
-    return succeeded(device, "clGetDeviceInfo", result) ? size : 0;
+    /* Every device that is still there has a type. */
+    return succeeded(device, "clGetDeviceInfo", result, property == CL_DEVICE_TYPE) ? size : 0;
 }
 
 int64_t dp_opencl_number(struct dp_opencl_device *device, cl_device_info property)
@@ -61,7 +61,7 @@ struct dp_path dp_opencl_platform_text(struct dp_opencl_device *device, cl_platf
     struct dp_path answer = {""};
     cl_int result = device->cl->clGetPlatformInfo(device->platform, property,
                                                   sizeof answer.text - 1, answer.text, NULL);
-    return succeeded(device, "clGetPlatformInfo", result) ? answer : (struct dp_path){""};
+    return succeeded(device, "clGetPlatformInfo", result, false) ? answer : (struct dp_path){""};
 }
 
 static bool has(const char *extensions, const char *name)

@@ -57,8 +57,13 @@ devpick_status dp_opencl_check(const char *call, cl_int result)
                                 : dp_fail(DEVPICK_ERROR_FAILED, "%s returned %d", call, result);
 }
 
+bool dp_opencl_may_pass(cl_int result)
+{
+    return result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY;
+}
+
 static void put_platform(const struct dp_opencl *cl, cl_platform_id platform, cl_uint devices,
-                         devpick_status listing, json_t *report)
+                         cl_int listing, json_t *report)
 {
     char name[256] = "";
     if (cl->clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL))
@@ -66,10 +71,10 @@ static void put_platform(const struct dp_opencl *cl, cl_platform_id platform, cl
     json_t *entry = dp_append(dp_array_in(report, "platforms"), json_object());
     dp_put_text(entry, "name", name);
     dp_put_integer(entry, "devices", devices);
-    if (listing != DEVPICK_OK) {
+    if (dp_opencl_check("clGetDeviceIDs", listing) != DEVPICK_OK)
         dp_put_text(entry, "detail", dp_error_message());
+    if (dp_opencl_may_pass(listing))
         dp_report_put_gap(report);
-    }
 }
 
 devpick_status dp_opencl_each(const struct dp_opencl *cl, dp_opencl_visitor *visit, void *context,
@@ -89,12 +94,11 @@ devpick_status dp_opencl_each(const struct dp_opencl *cl, dp_opencl_visitor *vis
         result = cl->clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, MAX_DEVICES, devices, &count);
         if (result != CL_SUCCESS)
             count = 0;
-        devpick_status listing =
-            result == CL_DEVICE_NOT_FOUND ? DEVPICK_OK : dp_opencl_check("clGetDeviceIDs", result);
+        cl_int listing = result == CL_DEVICE_NOT_FOUND ? CL_SUCCESS : result;
         if (report)
             put_platform(cl, platforms[p], count, listing, report);
-        else if (listing != DEVPICK_OK)
-            status = listing;
+        else if (dp_opencl_may_pass(listing))
+            status = dp_opencl_check("clGetDeviceIDs", listing);
         for (unsigned d = 0; d < count && d < MAX_DEVICES; d++)
             visit(&(struct dp_opencl_device){.cl = cl,
                                              .platform = platforms[p],

@@ -35,9 +35,11 @@ struct dp_opencl_device {
 
 devpick_status dp_opencl_load(struct dp_opencl *cl);
 devpick_status dp_opencl_check(const char *call, cl_int result);
+/* Whether it reports a shortage. With any other code, a driver may refuse a query every time. */
+bool dp_opencl_may_pass(cl_int result);
 
-/* Visits every device. A platform that fails is skipped, and makes a gap in `report`; without a
- * report, its error is returned at the end. */
+/* Visits every device. A platform that fails is skipped. If its error may pass, it makes a gap in
+ * `report`, or without a report is returned at the end. */
 typedef void dp_opencl_visitor(struct dp_opencl_device *device, void *context);
 devpick_status dp_opencl_each(const struct dp_opencl *cl, dp_opencl_visitor *visit, void *context,
                               json_t *report);
