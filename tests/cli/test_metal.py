@@ -1,5 +1,6 @@
 """The Metal back end, in the product as built with a Mac's registry, against tests/doubles."""
 
+import itertools
 import json
 
 import portable
@@ -209,6 +210,25 @@ def test_a_device_that_gives_no_queue_is_released_and_passed_over(mac):
     assert info.startswith("cpu|")
     assert "Metal cannot make a command queue" in warning
     assert mac.logged("held") == [0, 1, 0]
+
+
+@pytest.mark.parametrize("listed", ["", "late"])
+def test_each_call_that_may_give_nil_does_so_in_turn(mac, listed):
+    """The double aborts at a message to a freed object, or one that would raise an exception."""
+    mac.use(M3, RADEON, listed=listed)
+    results = []
+    for nth in itertools.count(1):
+        mac.log.write_text("")
+        mac.devpick.env["OBJC_DOUBLE_FAIL"] = str(nth)
+        result, *_ = mac.act("in_process=1 spec=metal:0 init")
+        assert mac.logged("held")[-1] == 0, nth
+        if result == "ok":
+            assert mac.logged("retain") == [M3_ID], nth
+        if not mac.logged("failed"):
+            break
+        results.append(result)
+    assert result == "ok"
+    assert "Metal cannot make a command queue" in results[-1]
 
 
 def test_running_out_of_memory_while_opening_keeps_no_device(mac):

@@ -19,6 +19,8 @@ static json_t *mac(void)
 id MTLCopyAllDevices(void)
 {
     const char *listed = text(mac(), "listed");
+    if (double_fails())
+        return nil;
     bool shown = !*listed || (made_default && strcmp(listed, "late") == 0);
     json_t *items = shown ? json_object_get(mac(), "devices") : NULL;
     return double_new(json_pack("{sO* si}", "items", items, "count", (int)json_array_size(items)));
@@ -29,5 +31,5 @@ id MTLCreateSystemDefaultDevice(void)
     json_t *device = json_array_get(json_object_get(mac(), "devices"), 0);
     made_default = true;
     double_log("default", number(device, "registryID"));
-    return device ? double_new(json_incref(device)) : nil;
+    return device && !double_fails() ? double_new(json_incref(device)) : nil;
 }

@@ -45,6 +45,16 @@ void double_log(const char *event, long long number)
     fclose(log);
 }
 
+bool double_fails(void)
+{
+    static long calls;
+    const char *nth = getenv("OBJC_DOUBLE_FAIL");
+    if (!nth || ++calls != strtol(nth, NULL, 10))
+        return false;
+    double_log("failed", calls);
+    return true;
+}
+
 static struct object *make(json_t *methods, struct object *owner)
 {
     require(object_count < MAX_OBJECTS, "too many objects");
@@ -115,6 +125,8 @@ static uintptr_t answer(const char *method, json_t *result, uintptr_t argument)
         return boolean(json_is_true(result));
     if (json_is_array(result))
         return boolean(contains(result, argument));
+    if (!json_is_integer(result) && double_fails())
+        return 0;
     if (strcmp(method, "UTF8String") == 0)
         return (uintptr_t)json_string_value(result);
     if (json_is_string(result))

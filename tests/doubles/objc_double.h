@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <objc/objc.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Takes over `methods`, which maps selectors to results, and returns one reference. A result is a
@@ -12,6 +13,8 @@
 id double_new(json_t *methods);
 /* Aborts outside an autorelease pool, where what the frameworks autorelease would leak. */
 void double_need_pool(void);
+/* Counts a call that may give nil. True for the one whose number OBJC_DOUBLE_FAIL holds. */
+bool double_fails(void);
 /* Adds a line to the file that OBJC_DOUBLE_LOG names. */
 void double_log(const char *event, long long number);
 
