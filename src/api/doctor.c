@@ -97,5 +97,5 @@ devpick_status devpick_diagnosis_save_bundle(const devpick_diagnosis *diagnosis,
 {
     if (!path || !*path || strcmp(path, "-") == 0)
         return dp_fail(DEVPICK_ERROR_ARGUMENT, "a bundle needs a file name, such as report.tar");
-    return dp_bundle_save(diagnosis->snapshot->data.json, diagnosis->root, path);
+    return dp_settle(dp_bundle_save(diagnosis->snapshot->data.json, diagnosis->root, path));
 }

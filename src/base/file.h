@@ -42,8 +42,6 @@ devpick_status dp_folder_make(const char *path);
 uint64_t dp_file_stamp(const char *path);
 /* 0 if this process may read and write it, else the errno. Does not open it. */
 int dp_file_access(const char *path);
-/* The same by opening it, which also meets what a container forbids. */
-int dp_file_try_open(const char *path);
 /* The name of the group that owns it, or "". */
 struct dp_path dp_file_group(const char *path);
 /* Or an empty folder. */

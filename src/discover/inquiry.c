@@ -54,7 +54,7 @@ struct layout {
 static struct layout layout_of(const struct dp_inquiries *inquiries, enum dp_api api)
 {
     struct layout layout = {""};
-    for (size_t i = 0; i < inquiries->count; i++) {
+    for (size_t i = 0; api != DP_API_OTHER && i < inquiries->count; i++) {
         const json_t *live = inquiries->items[i].live;
         if (inquiries->items[i].backend->api != api || !live || has_status(live, "timeout"))
             continue;

@@ -35,8 +35,8 @@ struct dp_path dp_amdgpu_partition_mode(const char *folder);
 void dp_amd_add_nodes(const char *root, json_t *report);
 
 void dp_card_explain(json_t *device, const struct dp_findings *findings);
-/* Sets `reason`, and returns true, if this process cannot open a device node. Opening it is the
- * surer test, but may wake or start the card. */
-bool dp_node_refuses(const char *node, bool may_open, json_t *owner);
+/* Sets `reason`, and returns true, if this process cannot open a device node. It does not try,
+ * which might wake the card or wait for it. */
+bool dp_node_refuses(const char *node, json_t *owner);
 
 #endif

@@ -6,11 +6,11 @@
 
 #include <errno.h>
 
-bool dp_node_refuses(const char *node, bool may_open, json_t *owner)
+bool dp_node_refuses(const char *node, json_t *owner)
 {
     if (!*node)
         return false;
-    int refusal = may_open ? dp_file_try_open(node) : dp_file_access(node);
+    int refusal = dp_file_access(node);
     if (refusal == ENOENT)
         dp_put_format(owner, "reason", "%s is missing: in a container, pass the GPU in", node);
     else if (refusal == EACCES)
@@ -42,10 +42,10 @@ static bool is_denied(json_t *device, const struct dp_findings *findings)
     const char *address = dp_get_text_or(device, "pci", "");
     if (dp_get_is(device, "kernel_driver", "nvidia"))
         return dp_node_refuses(nvidia_node(address, dp_get_integer(device, "minor"), findings).text,
-                               false, device);
+                               device);
     const char *node = dp_get_text(device, "render_node");
-    return dp_node_refuses(node ? node : dp_card_render_node(address).text, false, device) ||
-           (dp_get(device, "gfx_target") && dp_node_refuses("/dev/kfd", false, device));
+    return dp_node_refuses(node ? node : dp_card_render_node(address).text, device) ||
+           (dp_get(device, "gfx_target") && dp_node_refuses("/dev/kfd", device));
 }
 
 static void explain_unreached(json_t *device, const struct dp_findings *findings)

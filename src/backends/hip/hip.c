@@ -16,7 +16,7 @@ static devpick_status probe(json_t *report)
 static void add_closed_route(json_t *device, const json_t *backend)
 {
     json_t *route = dp_sighting_add_route(device, DP_API_HIP);
-    if (!dp_node_refuses("/dev/kfd", false, route))
+    if (!dp_node_refuses("/dev/kfd", route))
         dp_put_text(route, "reason",
                     dp_get_text_or(backend, "detail", "the kernel shows it, but HIP does not"));
     /* Routes are in order of preference already. */

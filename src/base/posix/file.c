@@ -141,17 +141,6 @@ int dp_file_access(const char *path)
     return access(path, R_OK | W_OK) == 0 ? 0 : errno;
 }
 
-int dp_file_try_open(const char *path)
-{
-    int file = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (file < 0) {
-        dp_note_shortage(errno);
-        return errno;
-    }
-    close(file);
-    return 0;
-}
-
 struct dp_path dp_file_group(const char *path)
 {
     struct stat facts;

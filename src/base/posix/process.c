@@ -257,7 +257,10 @@ bool dp_channel_exists(int channel)
 
 bool dp_has_terminal(void)
 {
-    return dp_file_try_open("/dev/tty") == 0;
+    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (terminal >= 0)
+        close(terminal);
+    return terminal >= 0;
 }
 
 void dp_discard_streams(void)

@@ -183,13 +183,6 @@ bool dp_file_is_program(const char *path)
     return strpbrk(path, dp_slashes) && *dp_launch_find(path).text;
 }
 
-int dp_file_try_open(const char *path)
-{
-    int file =
-        dp_win32_descriptor(open_handle(path, GENERIC_READ | GENERIC_WRITE, OPEN_EXISTING, 0));
-    return file < 0 ? errno : _close(file);
-}
-
 int dp_file_access(const char *path)
 {
     return _waccess(dp_wide_path(path).text, R_OK | W_OK) == 0 ? 0 : errno;
