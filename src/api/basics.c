@@ -27,6 +27,17 @@ devpick_status devpick_parse_time(const char *text, double *seconds)
     return dp_parse_time(text, seconds);
 }
 
+devpick_status devpick_parse_choice(const char *word, const char *const *choices, size_t *index)
+{
+    size_t count = 0;
+    while (choices[count])
+        count++;
+    int found = dp_choose("value", word, choices, count);
+    if (found >= 0)
+        *index = (size_t)found;
+    return dp_settle(found < 0 ? DEVPICK_ERROR_ARGUMENT : DEVPICK_OK);
+}
+
 const char *devpick_format_size(uint64_t bytes, char text[DEVPICK_SIZE_TEXT])
 {
     dp_copy(text, DEVPICK_SIZE_TEXT, dp_size((int64_t)bytes).text);

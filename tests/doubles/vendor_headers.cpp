@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
-#define __HIP_PLATFORM_AMD__
+#define __HIP_PLATFORM_AMD__ // NOLINT: HIP chose the name
 #include <cuda.h>
 #include <hip/hip_runtime_api.h>
 #include <nvml.h>
@@ -35,6 +35,7 @@ template <class T> constexpr bool is_whole = is_integral_v<T> || is_enum_v<T>;
 // Whether a call passes the two alike. Our handles are void pointers, and our enums ints.
 template <class Ours, class Theirs> constexpr bool alike()
 {
+    // NOLINTBEGIN(bugprone-branch-clone): discarded branches look alike
     if constexpr (is_pointer_v<Ours> && is_pointer_v<Theirs>)
         return alike<remove_cv_t<remove_pointer_t<Ours>>, remove_cv_t<remove_pointer_t<Theirs>>>();
     else if constexpr (is_void_v<Ours>)
@@ -43,6 +44,7 @@ template <class Ours, class Theirs> constexpr bool alike()
         return sizeof(Ours) == sizeof(Theirs);
     else
         return is_same_v<Ours, Theirs> || stands_for<Ours, Theirs>;
+    // NOLINTEND(bugprone-branch-clone)
 }
 
 template <class Result, class... Ours, class Real, class... Theirs>
@@ -52,7 +54,7 @@ constexpr bool same_call(Result (*)(Ours...), Real (*)(Theirs...))
 }
 
 #define CALL(table, member, function)                                                              \
-    static_assert(same_call(decltype(dp_##table::member){}, decltype(&function){}), #function)
+    static_assert(same_call(decltype(dp_##table::member){}, decltype(&(function)){}), #function)
 #define EQUAL(ours, theirs) static_assert((long long)(ours) == (long long)(theirs))
 #define FIELD(ours, member, theirs, their_member)                                                  \
     static_assert(sizeof(ours) == sizeof(theirs) &&                                                \
@@ -121,10 +123,10 @@ EQUAL(DP_NVML_THERMAL,
       nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown);
 EQUAL(DP_NVML_POWER_BRAKE, nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
 EQUAL(DP_NVML_MEMORY_V2, nvmlMemory_v2);
-static_assert(DP_NVML_TEXT >= NVML_DEVICE_UUID_V2_BUFFER_SIZE &&
-              DP_NVML_TEXT >= NVML_DEVICE_NAME_V2_BUFFER_SIZE &&
-              DP_NVML_TEXT >= NVML_DEVICE_VBIOS_VERSION_BUFFER_SIZE &&
-              DP_NVML_TEXT >= NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE);
+static_assert(DP_NVML_TEXT >= NVML_DEVICE_UUID_V2_BUFFER_SIZE);
+static_assert(DP_NVML_TEXT >= NVML_DEVICE_NAME_V2_BUFFER_SIZE);
+static_assert(DP_NVML_TEXT >= NVML_DEVICE_VBIOS_VERSION_BUFFER_SIZE);
+static_assert(DP_NVML_TEXT >= NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE);
 static_assert(sizeof(nvmlUtilization_t) == sizeof(unsigned[2]) &&
               !offsetof(nvmlUtilization_t, gpu));
 FIELD(dp_nvml_pci, bus_id, nvmlPciInfo_t, busId);
