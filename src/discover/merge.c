@@ -97,19 +97,6 @@ static struct merged *find_same(const struct merger *merger, const json_t *sight
     return best;
 }
 
-void dp_add_missing(json_t *target, json_t *source)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach (source, key, value) {
-        json_t *present = json_object_get(target, key);
-        if (!present)
-            dp_put(target, key, json_incref(value));
-        else if (json_is_object(present))
-            dp_add_missing(present, value);
-    }
-}
-
 /* A route notes the name, UUID and address that its driver gives, if they are not the device's. */
 static void add_route(json_t *device, const json_t *sighting, json_t *route)
 {

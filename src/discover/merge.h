@@ -7,7 +7,5 @@
 /* Returns the merged devices, which share parts with the sightings and change them. Where two
  * sightings give one fact, the earlier wins. The first of kind cpu is the CPU itself. */
 json_t *dp_merge(const json_t *sightings);
-/* Adds the keys that `target` lacks, at any depth. Jansson's call for this hides its failures. */
-void dp_add_missing(json_t *target, json_t *source);
 
 #endif

@@ -33,6 +33,19 @@ json_t *dp_shallow_copy(const json_t *tree)
     return copy;
 }
 
+void dp_add_missing(json_t *target, json_t *source)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (source, key, value) {
+        json_t *present = json_object_get(target, key);
+        if (!present)
+            dp_put(target, key, json_incref(value));
+        else if (json_is_object(present))
+            dp_add_missing(present, value);
+    }
+}
+
 json_t *dp_object_in(json_t *object, const char *key)
 {
     json_t *found = json_object_get(object, key);

@@ -12,6 +12,8 @@
 /* These take over the caller's reference to `value`, and return it borrowed, or NULL. */
 json_t *dp_put(json_t *object, const char *key, json_t *value);
 json_t *dp_append(json_t *array, json_t *value);
+/* Adds the keys that `target` lacks, at any depth. Jansson's call for this hides its failures. */
+void dp_add_missing(json_t *target, json_t *source);
 /* A new object or array that shares the members. json_copy() would hide a failure to add one. */
 json_t *dp_shallow_copy(const json_t *tree);
 /* The object or array under `key`, made if it is missing. */

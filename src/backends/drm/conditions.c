@@ -59,12 +59,6 @@ static json_t *read_conditions(const char *root, const json_t *device)
     return conditions;
 }
 
-static void add_missing(json_t *target, json_t *source)
-{
-    if (target && source && json_object_update_missing(target, source) != 0)
-        dp_note_out_of_memory();
-}
-
 void dp_conditions_add(json_t *device, const struct dp_findings *findings)
 {
     if (!dp_get(device, "awake_at"))
@@ -73,8 +67,7 @@ void dp_conditions_add(json_t *device, const struct dp_findings *findings)
     const char *address = dp_get_text_or(device, "pci", "");
     json_t *conditions = *findings->root && !spared ? read_conditions(findings->root, device)
                                                     : json_incref(json_object_get(report, address));
-    add_missing(dp_get(device, "memory"), dp_get(conditions, "memory"));
-    add_missing(device, conditions);
+    dp_add_missing(device, conditions);
     json_decref(conditions);
     json_object_del(report, address);
     json_object_del(device, "awake_at");
