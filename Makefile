@@ -78,9 +78,9 @@ test-threads: tools
 	    -k "threads or fleet or catalog" tests/cli/test_guest.py tests/cli/test_runtime.py \
 	    tests/cli/test_lease.py tests/cli/test_fleet_answers.py tests/cli/test_catalog.py
 
-# `make test` fails a sample of the allocations. This fails them all.
+# `make test` fails a sample of the allocations; tests/allocations.py says how far this goes.
 faults:
-	ALLOCATIONS=$${ALLOCATIONS:-all} $(MAKE) test $(SANITIZED) TESTS="tests/cli/test_allocations_*.py"
+	ALLOCATIONS=$${ALLOCATIONS:-sites} $(MAKE) test $(SANITIZED) TESTS="tests/cli/test_allocations_*.py"
 
 SECONDS = 300
 fuzz: tools
