@@ -46,11 +46,12 @@ static void append(struct dp_fit_layout *layout, const struct dp_fit_gpu *gpu, i
 }
 
 /* Fills each GPU in turn, the fastest first, but leaves the output to the last. With `evenly` each
- * gets its share of what is left instead. False if the last is given more than it has room for. */
+ * gets its share of what is left instead. False if the last, or all together, lack the room. */
 static bool deal(const struct job *job, const struct group *group, bool evenly,
                  struct dp_fit_layout *layout)
 {
     int64_t room_left = total_room(group);
+    bool has_room = job->before[job->end] <= room_left;
     int start = job->first;
     *layout = (struct dp_fit_layout){.cpu_moe = job->settings->cpu_moe};
     for (int i = 0; i < group->count - 1; i++) {
@@ -71,7 +72,7 @@ static bool deal(const struct job *job, const struct group *group, bool evenly,
     }
     const struct member *last = &group->members[group->count - 1];
     append(layout, last->gpu, job->end - start);
-    return job->before[job->end] - job->before[start] <= last->room;
+    return has_room && job->before[job->end] - job->before[start] <= last->room;
 }
 
 /* Takes what the estimate shows each GPU to need beside its layers out of its room. */
@@ -105,12 +106,22 @@ static bool are_alike(const struct group *group)
     return group->count > 1;
 }
 
+static bool are_same(const struct dp_fit_layout *a, const struct dp_fit_layout *b)
+{
+    bool same = a->gpu_count == b->gpu_count;
+    for (int i = 0; same && i < a->gpu_count; i++)
+        same = a->gpus[i] == b->gpus[i] && a->layers[i] == b->layers[i];
+    return same;
+}
+
 static bool try_group(const struct job *job, struct group group, bool evenly,
                       struct dp_fit_estimate *estimate)
 {
+    struct dp_fit_layout failed = {0};
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        if (!deal(job, &group, evenly, &estimate->layout))
+        if (!deal(job, &group, evenly, &estimate->layout) || are_same(&estimate->layout, &failed))
             return false;
+        failed = estimate->layout;
         dp_fit_estimate(job->planner, job->settings, estimate);
         if (within_budgets(job, estimate, &group))
             return true;
