@@ -57,6 +57,16 @@ def search(bench: Bench) -> Iterator[Result]:
         yield Result(f"`fit`, resident, {name}", f"{resident:.1f} MiB", "", "32 MiB", resident < 32)
 
 
+def speed_and_peers(bench: Bench, model: str) -> tuple[float, float]:
+    bench.output(DEVPICK, "measure", "cpu")
+    plan = bench.json(DEVPICK, "fit", model, "--device", "cpu", "--json")
+    threads = plan["args"][plan["args"].index("-t") + 1]
+    options = f"-p 0 -n 16 -r 3 -ngl 0 -fa 1 -t {threads} -o json".split()
+    # Whatever else runs can only slow it.
+    peer = max(bench.json("llama-bench", "-m", model, *options)[0]["samples_ts"])
+    return plan["tokens_per_second"], peer
+
+
 def speeds(bench: Bench) -> Iterator[Result]:
     if not shutil.which("llama-bench"):
         yield Result("`fit`, tokens/s", "skipped: no llama-bench on PATH", "", "", None)
@@ -64,12 +74,9 @@ def speeds(bench: Bench) -> Iterator[Result]:
     for name in "qwen3_600m", "gemma3_4b", "llama_8b":
         model = str(bench.folder / f"{name}.gguf")
         bench.output(sys.executable, "-B", str(REPO / "tests" / "fit_families.py"), name, model)
-        plan = bench.json(DEVPICK, "fit", model, "--device", "cpu", "--json")
-        threads = plan["args"][plan["args"].index("-t") + 1]
-        options = f"-p 0 -n 16 -r 5 -ngl 0 -fa 1 -t {threads} -o json".split()
-        # Whatever else runs can only slow it.
-        peer = max(bench.json("llama-bench", "-m", model, *options)[0]["samples_ts"])
-        ours = plan["tokens_per_second"]
+        # A virtual machine's bandwidth drifts, so each timing follows a measurement of its own.
+        turns = [speed_and_peers(bench, model) for _ in range(3)]
+        ours, peer = sorted(turns, key=lambda pair: pair[0] / pair[1])[1]
         error = ours / peer - 1
         yield Result(
             f"`fit`, tokens/s, {name}",
