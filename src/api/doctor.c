@@ -11,15 +11,20 @@ struct devpick_diagnosis {
     json_t *report;
 };
 
+devpick_status dp_open_doctors_catalog(const char *folder, devpick_catalog **catalog)
+{
+    devpick_status status =
+        devpick_catalog_open(&(devpick_catalog_options){.folder = folder}, catalog);
+    return folder || status == DEVPICK_ERROR_MEMORY ? status : DEVPICK_OK;
+}
+
 /* Gives each measured GPU the key `catalog`: how it compares with others of its model. */
 static devpick_status compare_with_catalog(devpick_snapshot *snapshot, const char *folder)
 {
     devpick_catalog *catalog;
-    /* Without a home there is no default catalog, and the other checks still count. */
-    devpick_status status =
-        devpick_catalog_open(&(devpick_catalog_options){.folder = folder}, &catalog);
-    if (status != DEVPICK_OK)
-        return folder || status == DEVPICK_ERROR_MEMORY ? status : DEVPICK_OK;
+    devpick_status status = dp_open_doctors_catalog(folder, &catalog);
+    if (!catalog)
+        return status;
     for (size_t i = 0; i < snapshot->data.device_count; i++) {
         const struct devpick_device *device = &snapshot->data.devices[i];
         const devpick_value *result = NULL;

@@ -43,14 +43,6 @@ static devpick_status read_standard(const devpick_fleet *fleet, const char *path
     return status;
 }
 
-/* Without a home there is no default catalog, and the other checks still count. */
-static devpick_status open_catalog(const char *folder, devpick_catalog **catalog)
-{
-    devpick_status status =
-        devpick_catalog_open(&(devpick_catalog_options){.folder = folder}, catalog);
-    return folder || status == DEVPICK_ERROR_MEMORY ? status : DEVPICK_OK;
-}
-
 /* A machine that can be asked is asked afresh, and for its surroundings too. */
 static devpick_status examine_all(devpick_fleet *fleet, struct dp_survey *survey)
 {
@@ -99,7 +91,7 @@ devpick_status devpick_fleet_diagnose(devpick_fleet *fleet,
     if (status == DEVPICK_OK && options->hosts)
         status = dp_names_load(options->hosts, wanted);
     if (status == DEVPICK_OK)
-        status = open_catalog(options->catalog, &catalog);
+        status = dp_open_doctors_catalog(options->catalog, &catalog);
     struct yardsticks by = {.standard = {good ? &good->data : NULL, tolerance}};
     dp_norms_start(&by.norms, catalog);
     struct dp_survey survey = {examine, discard, &by, .result_size = sizeof(struct dp_checkup)};

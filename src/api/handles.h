@@ -49,6 +49,8 @@ struct devpick_selection {
 devpick_status dp_check_reserved(const uint64_t *reserved, size_t count);
 /* Parses options, which may be NULL, under DEVPICK_DEVICE. dp_request_free() is always due. */
 devpick_status dp_read_request(const devpick_select_options *options, struct dp_request *request);
+/* Without a home there is no default catalog: it is then NULL, and other checks still count. */
+devpick_status dp_open_doctors_catalog(const char *folder, devpick_catalog **catalog);
 /* Hands finished text to a caller, or frees it if the status is a failure. */
 devpick_status dp_hand_over(devpick_status status, struct dp_text *text, char **result);
 
